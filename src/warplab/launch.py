@@ -1,0 +1,95 @@
+"""One launch, as both back ends take it: sizes that a GPU accepts, and flat parameters."""
+
+import math
+import operator
+from dataclasses import dataclass
+
+import numpy as np
+
+from warplab.errors import LaunchError
+from warplab.source import Source
+
+Dim3 = tuple[int, int, int]
+
+WARP_SIZE = 32
+MAX_THREADS = 1024
+MAX_BLOCK: Dim3 = (1024, 1024, 64)
+MAX_GRID: Dim3 = (2**31 - 1, 65535, 65535)
+MAX_SHARED_BYTES = 48 * 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    """A parameter that points at an array's first element.
+
+    The array is in native byte order and aligned. It may be read-only, strided in either
+    direction, empty, or overlap another parameter's.
+    """
+
+    name: str
+    array: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled:
+    """A kernel as PTX. The same object comes back for as long as the kernel is unchanged."""
+
+    name: str
+    ptx: str
+    sources: tuple[Source, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Launch:
+    blocks: Dim3
+    threads: Dim3
+    shared_bytes: int  # dynamic shared memory
+    parameters: tuple[Buffer | np.generic, ...]  # one for each `.param` of the PTX entry
+    timeout: float  # seconds; may be infinite
+
+
+def grid_size(blocks: object) -> Dim3:
+    return _dim3(blocks, "blocks", MAX_GRID)
+
+
+def block_size(threads: object) -> Dim3:
+    size = _dim3(threads, "threads a block", MAX_BLOCK)
+    if math.prod(size) > MAX_THREADS:
+        raise LaunchError(
+            f"{threads} is {math.prod(size):,} threads a block, and the limit is "
+            f"{MAX_THREADS:,}. Use more blocks of fewer threads."
+        )
+    return size
+
+
+def shared_size(shared_bytes: object) -> int:
+    size = _whole_number(shared_bytes, "bytes of dynamic shared memory")
+    if not 0 <= size <= MAX_SHARED_BYTES:
+        raise LaunchError(
+            f"{size:,} bytes of dynamic shared memory: a block has 0 to {MAX_SHARED_BYTES:,}."
+        )
+    return size
+
+
+def _dim3(value: object, what: str, limits: Dim3) -> Dim3:
+    given = list(value) if isinstance(value, tuple | list) else [value]
+    if not 1 <= len(given) <= 3:
+        raise LaunchError(f"The number of {what} needs 1 to 3 dimensions, not {len(given)}.")
+    x, y, z, *_ = *(_whole_number(size, what) for size in given), 1, 1
+    for size, limit, axis in zip((x, y, z), limits, "xyz", strict=True):
+        along = f" along {axis}" if len(given) > 1 else ""
+        if size < 1:
+            raise LaunchError(f"{size} {what}{along}: a launch needs at least 1.")
+        if size > limit:
+            raise LaunchError(f"{size:,} {what}{along}: the limit is {limit:,}.")
+    return x, y, z
+
+
+def _whole_number(value: object, what: str) -> int:
+    try:
+        return operator.index(value)  # type: ignore[arg-type]
+    except TypeError:
+        hint = " Divide with // or use math.ceil." if isinstance(value, float) else ""
+        raise LaunchError(
+            f"The number of {what} must be an integer, not {value!r}.{hint}"
+        ) from None

@@ -1,0 +1,138 @@
+"""What a launch gave: the one thing that back ends make and views draw."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from warplab.errors import WarplabError
+from warplab.launch import Dim3
+from warplab.source import Location, Source
+
+Status = Literal["finished", "hang", "timeout", "fault"]
+Kind = Literal[
+    "out-of-bounds",
+    "stale-read",
+    "endless-loop",
+    "deadlock",
+    "divergent-barrier",
+    "race",
+    "uninitialized",
+    "exception",
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The cells of one array that a finding is about."""
+
+    array: str
+    shape: tuple[int, ...]
+    indices: np.ndarray  # one distinct index a row; an overrun's lie outside `shape`
+    complete: bool = True  # False: there were more than the engine keeps
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault, however many threads share it."""
+
+    kind: Kind
+    location: Location
+    message: str  # plain text: what happened, to whom, and the usual fix
+    count: int = 1  # threads affected
+    related: tuple[Location, ...] = ()  # the other half of a race, the other barrier
+    cells: Cells | None = field(default=None, compare=False)
+    raised: BaseException | None = field(default=None, compare=False)  # for "exception"
+
+    @property
+    def line(self) -> int:
+        return self.location.line
+
+    def __str__(self) -> str:
+        quoted = "".join(f"\n    {place}" for place in (self.location, *self.related))
+        return f"{self.kind}: {self.message}{quoted}"
+
+
+class LaneState(IntEnum):
+    RUNNING = 0
+    MASKED = 1  # waits while other lanes of its warp take another path
+    SPINNING = 2
+    AT_BARRIER = 3
+    EXITED = 4
+    ABSENT = 5  # a last warp's lanes past the end of the block
+
+
+@dataclass(frozen=True, eq=False)
+class WarpTrace:
+    """What one warp did, step by step. Time is the warp's clock, in warp instructions.
+
+    A long run keeps its first and its last steps, so one step may start long after the
+    one before it ended. What lies between was not recorded.
+    """
+
+    block: int  # flat index in the grid
+    warp: int  # index in the block; lane l is the block's thread 32 * warp + l
+    start: np.ndarray  # (steps,)
+    end: np.ndarray  # (steps,)
+    location: tuple[Location | None, ...]  # (steps,)
+    lanes: np.ndarray  # (steps, 32) of LaneState
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """The outcome of one launch. It displays itself in a notebook."""
+
+    status: Status
+    findings: list[Finding]
+    seconds: float  # kernel time on `device`, without compilation or copies
+    backend: Literal["cpu", "gpu"]
+    ptx: str
+    device: str  # where `seconds` came from: "CPU engine", or a card and its driver
+    kernel: str
+    blocks: Dim3
+    threads: Dim3
+    sources: tuple[Source, ...]  # the kernel, then the learner's device functions
+    notes: tuple[str, ...] = ()  # a CUDA error, why time ran out, why the GPU was not used
+    output: str = ""  # what the kernel printed
+    options: Mapping[str, object] = field(default_factory=dict)  # checks, scheduling, seed
+    warp_instructions: int | None = None  # CPU only: instructions issued, each for a whole warp
+    idle_lanes: int | None = None  # CPU only: of their 32 lanes each, those that did nothing
+    read_trace: Callable[[], tuple[WarpTrace, ...]] = tuple
+    run_on_cpu: Callable[[], "Result"] | None = None
+
+    @property
+    def ok(self) -> bool:
+        """The kernel finished and nothing was found."""
+        return self.status == "finished" and not self.findings
+
+    @property
+    def idle_fraction(self) -> float | None:
+        if not self.warp_instructions or self.idle_lanes is None:
+            return None
+        return self.idle_lanes / (32 * self.warp_instructions)
+
+    @cached_property
+    def trace(self) -> tuple[WarpTrace, ...]:
+        """The first warps and those that findings name. Empty unless all checks ran."""
+        return self.read_trace()
+
+    def diagnose(self) -> "Result":
+        """Repeat a GPU launch on the CPU engine, with all checks, on the original inputs."""
+        if self.backend == "cpu":
+            return self
+        if self.run_on_cpu is None:
+            raise WarplabError("This result has no inputs to run again.")
+        return self.run_on_cpu()
+
+    def __repr__(self) -> str:
+        from warplab.views.verdict import as_text
+
+        return as_text(self)
+
+    def _repr_html_(self) -> str:
+        from warplab.views.verdict import as_html
+
+        return as_html(self)
