@@ -1,0 +1,12 @@
+# Binder reads this file and ignores the one in the root. postBuild installs warplab itself.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - ipywidgets>=7.7
+  - jupyterlab>=4
+  - matplotlib-base>=3.8
+  - numba>=0.61.2,<0.69
+  - numpy>=2.0
+  - pip

@@ -1,0 +1,5 @@
+import sys
+
+from warplab.cli import main
+
+sys.exit(main())

@@ -1,0 +1,45 @@
+"""`warplab lab`: give the learner their own copies of the lessons, and open them."""
+
+from contextlib import suppress
+from pathlib import Path
+
+FIRST_LESSON = "00_start_here.ipynb"
+
+
+def shipped_lessons() -> list[Path]:
+    """The learners' notebooks: inside the package in a wheel, beside `src/` in a checkout."""
+    package = Path(__file__).resolve().parents[1]
+    in_wheel = package / "notebooks"
+    folder = in_wheel if in_wheel.is_dir() else package.parents[1] / "notebooks"
+    return sorted(folder.glob("*.ipynb"))
+
+
+def copy_lessons(folder: Path) -> list[str]:
+    """Copy the lessons that `folder` lacks, and return their names."""
+    if folder.is_file():
+        raise NotADirectoryError(f"{folder} is a file. Name a folder for the lessons.")
+    folder.mkdir(parents=True, exist_ok=True)
+    copied = []
+    for lesson in shipped_lessons():
+        with suppress(FileExistsError), (folder / lesson.name).open("xb") as copy:
+            copy.write(lesson.read_bytes())
+            copied.append(lesson.name)
+    return copied
+
+
+def open_lab(folder: Path, jupyter_options: list[str]) -> int:
+    from jupyterlab.labapp import LabApp
+
+    folder = folder.expanduser().resolve()
+    copied = copy_lessons(folder)
+    print(f"Your lessons are in {folder} ({len(copied)} newly copied).")
+    print("To start one afresh, rename or delete it and run this command again.", flush=True)
+    LabApp.launch_instance(
+        [
+            f"--ServerApp.root_dir={folder}",
+            f"--LabApp.default_url=/lab/tree/{FIRST_LESSON}",
+            "--ServerApp.allow_root=True",  # containers have no other user; the token still applies
+            *jupyter_options,
+        ]
+    )
+    return 0
