@@ -1,0 +1,37 @@
+"""CUDA's pitfalls, live in Jupyter, with or without a GPU."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use: importing warplab is quick, and changes nothing in Numba.
+_EXPORTS = {
+    "run": "runner",
+    "Result": "result",
+    "Finding": "result",
+    "WarplabError": "errors",
+    "volatile_load": "compiler.ordering",
+    "volatile_store": "compiler.ordering",
+    "load_acquire": "compiler.ordering",
+    "store_release": "compiler.ordering",
+    "Trial": "views.trial",
+    "Variant": "views.experiment",
+    "explore": "sweeps",
+    "sweep": "sweeps",
+    "timeline": "views.pictures",
+    "show_ptx": "views.pictures",
+    "array_map": "views.pictures",
+}
+__all__ = sorted(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'warplab' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"warplab.{_EXPORTS[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

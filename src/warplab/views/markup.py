@@ -29,7 +29,8 @@ def tag(name: str, /, *children: object, **attributes: object) -> Html:
         for key, value in attributes.items()
         if value is not None
     )
-    return Html(f"<{element}{written}>{join(children)}</{element}>")
+    rest = "" if element in ("img", "input") else f"{join(children)}</{element}>"
+    return Html(f"<{element}{written}>{rest}")
 
 
 @cache

@@ -1,0 +1,141 @@
+"""The words around a sweep's plots: outcomes, where times came from, and the plots as a table."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from warplab.errors import WarplabError
+from warplab.result import Result
+from warplab.views.definitions import same_code
+from warplab.views.markup import Html, counted, duration, join, tag
+from warplab.views.sweep import Setting, Sweep, describe, shown
+from warplab.views.trial import Point
+from warplab.views.verdict import finding_html
+
+
+class Look(NamedTuple):
+    sign: str
+    words: str
+    tone: str
+
+
+OUTCOMES = {
+    "right": Look("✔", "right", "good"),
+    "lucky": Look("◆", "right, but with a finding", "warn"),
+    "wrong": Look("≠", "wrong", "bad"),
+    "fault": Look("✖", "fault", "bad"),
+    "hang": Look("∞", "hang", "bad"),
+    "timeout": Look("▲", "out of time", "warn"),
+}
+
+
+def live_heading(sweep: Sweep) -> Html:
+    on_cpu = any(point.instructions is not None for point in sweep.points.values())
+    return _heading("Live", sweep.device + (" (not a GPU's time)" if on_cpu else ""))
+
+
+def recording_heading(recording: Sweep) -> Html:
+    return _heading("Recorded", f"{recording.device}, {recording.recorded}")
+
+
+def recording_caveats(sweep: Sweep, setting: Setting, axis: str) -> Iterator[str]:
+    """Each way in which the recording is not of what runs live."""
+    recording = sweep.beside
+    if recording is None:
+        return
+    if recording.sliders.keys() != sweep.sliders.keys():
+        yield f"The recording has other sliders: {', '.join(recording.sliders)}."
+        return
+    for name, value in setting.items():
+        if name != axis and value not in recording.sliders[name]:
+            yield f"Nothing was recorded with {name} = {shown(value)}."
+    for label in sweep.labels:
+        if label not in recording.code:
+            yield f"{label} was not recorded."
+        elif not same_code(sweep.code[label], recording.code[label]):
+            yield f"You have edited {label} or its trial. The recording is of the original."
+
+
+def caveats_html(sweep: Sweep, setting: Setting, axis: str) -> Html:
+    return join(tag("div.caveat", text) for text in recording_caveats(sweep, setting, axis))
+
+
+def key_html() -> Html:
+    return tag("div.key.soft", *(tag("span", _sign(outcome)) for outcome in OUTCOMES))
+
+
+def verdicts_html(
+    sweep: Sweep, setting: Setting, results: Mapping[str, Result | Exception]
+) -> Html:
+    """Each kernel's verdict at one setting."""
+    cards = []
+    for label, result in results.items():
+        name = tag("span.name", label)
+        if isinstance(result, Exception):
+            cause = "" if isinstance(result, WarplabError) else f"{type(result).__name__}: "
+            status = tag("div", name, " ", tag("span.status", "Did not run"))
+            cards.append(tag("div.card.bad", status, tag("div.output", f"{cause}{result}")))
+            continue
+        point = sweep.point(label, **setting)
+        details = " · ".join(_details(point, result))
+        cards.append(
+            tag(
+                f"div.card.{OUTCOMES[point.outcome].tone}",
+                tag("div", name, " ", _sign(point.outcome), " ", tag("span.soft", details)),
+                *(finding_html(finding, result.sources) for finding in result.findings[:1]),
+                *(tag("div.soft", note) for note in result.notes if not result.findings),
+            )
+        )
+    return join([tag("div.soft", f"Just run with {describe(setting)}:"), *cards])
+
+
+def table_html(sweep: Sweep, setting: Setting, axis: str) -> Html:
+    """The plots' text equivalent."""
+    tables = [sweep_text(sweep, {k: v for k, v in setting.items() if k != axis})]
+    return tag("details", tag("summary", "These plots as text"), tag("div.output", *tables))
+
+
+def sweep_text(sweep: Sweep, fixed: Setting | None = None) -> str:
+    lines = []
+    for one in filter(None, (sweep, sweep.beside)):
+        lines.append(f"Recorded on {one.device}" if one.recorded else f"Live on {one.device}")
+        wanted = {name: value for name, value in (fixed or {}).items() if name in one.sliders}
+        lines += [
+            f"  {label}, {describe(setting)}: {OUTCOMES[point.outcome].words}, "
+            + ", ".join(_figures(point))
+            for label in one.labels
+            for setting in one.settings(**wanted)
+            if (point := one.get(label, setting))
+        ]
+    return "\n".join(lines)
+
+
+def _heading(title: str, source: str) -> Html:
+    return tag("div.heading", tag("b", title), " ", tag("span.soft", source))
+
+
+def _sign(outcome: str) -> Html:
+    look = OUTCOMES[outcome]
+    return tag(f"span.status.{look.tone}", f"{look.sign} {look.words}")
+
+
+def _figures(point: Point) -> Iterator[str]:
+    if point.outcome == "wrong":
+        yield f"{point.wrong:,} of {counted(point.size, 'cell')}"
+    took = duration(point.seconds)
+    if not point.finished:
+        yield f"stopped after {took}"
+    elif point.launches > 1:
+        yield f"{point.launches:,} launches: longest {took}, {duration(point.total_seconds)} in all"
+    else:
+        yield took
+    if point.finished and point.instructions is not None and point.idle is not None:
+        yield counted(point.instructions, "warp instruction")
+        yield f"{point.idle:.0%} of lanes idle"
+
+
+def _details(point: Point, result: Result) -> Iterator[str]:
+    yield from _figures(point)
+    if len(result.findings) > 1:
+        yield f"the first of {len(result.findings)} findings is shown"
+    if result.backend == "gpu":
+        yield 'not checked: backend="cpu" looks for the cause'

@@ -1,0 +1,291 @@
+"""The warp timeline: lanes against time, with a cursor on one step and its source line."""
+
+import math
+import uuid
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from warplab.launch import WARP_SIZE
+from warplab.result import LaneState, Result, WarpTrace
+from warplab.views.markup import Html, counted, join, tag
+from warplab.views.pictures.listing import listing
+from warplab.views.pictures.picture import (
+    Picture,
+    boxes,
+    diagnosed,
+    drawing,
+    nothing_to_draw,
+    spans,
+    spans_text,
+    text_at,
+    title,
+)
+
+MOST_PANELS = 4
+_LEFT, _WIDTH, _AFTER, _GAP, _HEADING = 26, 770, 70, 34, 24
+_WORDS = {
+    LaneState.RUNNING: "running",
+    LaneState.MASKED: "masked off",
+    LaneState.SPINNING: "spinning",
+    LaneState.AT_BARRIER: "at a barrier",
+    LaneState.EXITED: "exited",
+}
+_TEXTURES = {
+    LaneState.SPINNING: "M-2 2l4-4M0 8l8-8M6 10l4-4",
+    LaneState.AT_BARRIER: "M2 0v8M6 0v8",
+}
+
+
+def timeline(result: Result) -> Picture:
+    """What each lane of the traced warps did, with a slider that steps through it."""
+    result, launch = diagnosed(result)
+    if not any(len(trace.start) for trace in result.trace):
+        return nothing_to_draw(f'{launch}: no trace was kept. A timeline needs checks="all".')
+    return Timeline(result, launch)
+
+
+@dataclass(eq=False)
+class Warp:
+    """One traced warp, standing for all that did exactly the same."""
+
+    trace: WarpTrace
+    alike: list[WarpTrace] = field(default_factory=list)
+
+    @property
+    def name(self) -> str:
+        return f"block {self.trace.block}, warp {self.trace.warp}"
+
+    @property
+    def steps(self) -> int:
+        return len(self.trace.start)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.maximum(self.trace.end - self.trace.start, 1).astype(float)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """For each step, the instructions before it that were not recorded."""
+        return np.concatenate([[0], np.maximum(self.trace.start[1:] - self.trace.end[:-1], 0)])
+
+    @property
+    def breaks(self) -> int:
+        return int(np.count_nonzero(self.gaps))
+
+    @property
+    def stuck(self) -> bool:
+        return bool((self.trace.lanes[-1] < LaneState.EXITED).any())
+
+    def states_text(self, step: int) -> str:
+        lanes = self.trace.lanes[step]
+        groups = [(np.flatnonzero(lanes == state), words) for state, words in _WORDS.items()]
+        groups = [(members, words) for members, words in groups if len(members)]
+        if len(groups) == 1:
+            return f"all lanes {groups[0][1]}"
+        return "; ".join(
+            f"{'lane' if len(members) == 1 else 'lanes'} {spans_text(members.tolist(), 4)} {words}"
+            for members, words in groups
+        )
+
+    def ending(self) -> str:
+        clock, place = int(self.trace.end[-1]), self.trace.location[-1]
+        if not self.stuck:
+            return f"exited after {counted(clock, 'instruction')}"
+        return f"ends with {self.states_text(-1)}" + (f", line {place.line}" if place else "")
+
+
+class Timeline(Picture):
+    def __init__(self, result: Result, launch: str) -> None:
+        self.result, self.launch = result, launch
+        self.warps = _distinct(result.trace)
+        self._blamed = {
+            (place.file, place.line)
+            for finding in result.findings
+            for place in (finding.location, *finding.related)
+        }
+        # SVG patterns are found by an id that is global to the page.
+        self._id = f"wl{uuid.uuid4().hex[:8]}"
+        self._bands: dict[tuple[Warp, float, float], Html] = {}
+        self.first = max(self.warps, key=lambda warp: (warp.stuck, self._interest(warp).max()))
+        super().__init__(self.at(self.first, self.telling_step(self.first)), self._text())
+
+    def telling_step(self, warp: Warp) -> int:
+        return warp.steps - 1 if warp.stuck else int(np.argmax(self._interest(warp)))
+
+    def at(self, chosen: Warp, step: int) -> Html:
+        """The picture, with the cursor on one step of one warp."""
+        shown = self._panels(chosen)
+        lane = 5.0 if len(shown) == 1 else 3.5 if len(shown) == 2 else 2.5
+        panel = _HEADING + WARP_SIZE * lane + 6
+        scale = min(
+            (_WIDTH - _GAP * min(warp.breaks, 10)) / warp.lengths.sum()
+            for warp in shown
+        )
+        panels = [
+            tag(
+                "g",
+                self._band(warp, scale, lane),
+                _cursor(warp, step, scale, lane) if warp is chosen else None,
+                transform=f"translate({_LEFT} {index * panel + _HEADING})",
+            )
+            for index, warp in enumerate(shown)
+        ]
+        bottom = len(shown) * panel + 10
+        width = _LEFT + _WIDTH + _AFTER
+        axis = text_at(width - 2, bottom, "time, in each warp's own instructions →", "end")
+        label = "; ".join(f"{warp.name} {warp.ending()}" for warp in shown)
+        figure = drawing(
+            width, bottom + 8, label, self._patterns(), *panels, axis, self._key(bottom)
+        )
+        heading = title("Warp timeline", f"{self.launch}{self._coverage(shown)}")
+        return join([heading, figure, self._moment(chosen, step)])
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        from warplab.views.pictures.stepper import Stepper
+
+        display(Stepper(self).widget)
+
+    def _interest(self, warp: Warp) -> np.ndarray:
+        """For each step: whether a finding names its line, and then whether the warp is split."""
+        blamed = [bool(p and (p.file, p.line) in self._blamed) for p in warp.trace.location]
+        idle = np.isin(warp.trace.lanes, (LaneState.MASKED, LaneState.SPINNING)).any(axis=1)
+        return 2 * np.array(blamed) + idle
+
+    def _panels(self, chosen: Warp) -> list[Warp]:
+        # The chosen warp, then one for each way of ending, then the first ones.
+        endings = {(w.stuck and w.ending()): w for w in reversed(self.warps)}
+        wanted = list(dict.fromkeys([chosen, *reversed(endings.values()), *self.warps]))
+        return sorted(wanted[:MOST_PANELS], key=self.warps.index)
+
+    def _coverage(self, shown: list[Warp]) -> str:
+        result = self.result
+        total = math.prod(result.blocks) * math.ceil(math.prod(result.threads) / WARP_SIZE)
+        covered = sum(1 + len(warp.alike) for warp in shown)
+        return f" · {covered} of {total:,} warps shown" if covered < total else ""
+
+    def _fill(self, state: LaneState) -> dict[str, str]:
+        return {"fill": f"url(#{self._id}{state.name})"} if state in _TEXTURES else {}
+
+    def _patterns(self) -> Html:
+        return tag(
+            "defs",
+            *(
+                tag(
+                    f"pattern.{state.name.lower()}",
+                    boxes("ground", [(0, 0, 8, 8)]),
+                    tag("path.texture", d=texture),
+                    id=f"{self._id}{state.name}",
+                    width=8,
+                    height=8,
+                    patternUnits="userSpaceOnUse",
+                )
+                for state, texture in _TEXTURES.items()
+            ),
+        )
+
+    def _key(self, baseline: float) -> Html:
+        parts, x = [], float(_LEFT)
+        for state, words in _WORDS.items():
+            swatch = [(x, baseline - 10, 18, 12)]
+            parts += [
+                boxes(state.name.lower(), swatch, **self._fill(state)),
+                boxes("frame", swatch),
+            ]
+            parts.append(text_at(x + 23, baseline, words))
+            x += 42 + 5.8 * len(words)
+        return join(parts)
+
+    def _band(self, warp: Warp, scale: float, lane: float) -> Html:
+        if (warp, scale, lane) not in self._bands:
+            self._bands[warp, scale, lane] = join(self._band_parts(warp, scale, lane))
+        return self._bands[warp, scale, lane]
+
+    def _band_parts(self, warp: Warp, scale: float, lane: float) -> Iterator[Html]:
+        lanes, height, edge = warp.trace.lanes, WARP_SIZE * lane, _WIDTH + _AFTER - 2
+        left, right = _edges(warp, scale)
+        right[-1] = edge  # the last state lasts
+        changes = np.flatnonzero((lanes[1:] != lanes[:-1]).any(axis=1) | (warp.gaps[1:] > 0)) + 1
+        stretches = list(zip([0, *changes], [*changes - 1, warp.steps - 1], strict=True))
+        for state in _WORDS:
+            places = [
+                (left[first], low * lane, right[last] - left[first], (high - low + 1) * lane)
+                for first, last in stretches
+                for low, high in spans(np.flatnonzero(lanes[first] == state).tolist())
+            ]
+            yield boxes(state.name.lower(), places, **self._fill(state))
+        yield tag("path.seams", d="".join(f"M0 {n * lane}h{edge}" for n in range(1, WARP_SIZE)))
+        yield boxes("frame", [(0, 0, edge, height)])
+        for step in np.flatnonzero(warp.gaps):
+            x, y = (left[step] + right[step - 1]) / 2, height / 2
+            words = tag("text.middle", f"{warp.gaps[step]:,} more", y=4)
+            yield tag("g", words, transform=f"translate({x:.1f} {y}) rotate(-90)")
+        yield text_at(-5, 8, 0, "end")
+        yield text_at(-5, height, WARP_SIZE - 1, "end")
+        yield tag("text.middle", "lane", transform=f"translate(-8 {height / 2}) rotate(-90)")
+        alike = f" and {len(warp.alike)} more alike" if warp.alike else ""
+        yield tag("text", tag("tspan.strong", warp.name), alike, y=-8)
+        yield text_at(edge, -8, warp.ending(), "end.hot" if warp.stuck else "end")
+
+    def _moment(self, warp: Warp, step: int) -> Html:
+        place = warp.trace.location[step]
+        now = place and (place.file, place.line)
+
+        def decorate(file: str, line: int) -> tuple[str, Html | None]:
+            if (file, line) == now:
+                return "current", tag("span.remark", f"◀ {warp.states_text(step)}")
+            return "suspect" if (file, line) in self._blamed else "", None
+
+        moment = f"{warp.name}, step {step + 1} of {warp.steps}"
+        clock = f", after {counted(int(warp.trace.start[step]), 'instruction')}"
+        states = "" if place else f": {warp.states_text(step)}"
+        return join(
+            [
+                tag("div.subtitle", tag("b", moment), tag("span.soft", clock, states)),
+                tag("div.panel", listing(self.result.sources, decorate)),
+            ]
+        )
+
+    def _text(self) -> str:
+        lines = [f"Warp timeline of {self.launch}{self._coverage(self.warps)}"]
+        for warp in self.warps:
+            alike = f" (and {len(warp.alike)} more alike)" if warp.alike else ""
+            lines.append(f"{warp.name}{alike}: {warp.ending()}")
+            states = [warp.states_text(step) for step in range(warp.steps)]
+            changes = [
+                f"    from instruction {warp.trace.start[step]:,}"
+                + (f", line {place.line}" if place else "")
+                + f": {states[step]}"
+                for step, place in enumerate(warp.trace.location)
+                if step == 0 or states[step] != states[step - 1]
+            ]
+            skipped = [f"    … {len(changes) - 10} more changes"]
+            lines += changes if len(changes) <= 12 else changes[:6] + skipped + changes[-4:]
+        return "\n".join(lines)
+
+
+def _distinct(traces: tuple[WarpTrace, ...]) -> list[Warp]:
+    warps: dict[object, Warp] = {}
+    for trace in traces:
+        story = (trace.location, trace.lanes.tobytes(), trace.start.tobytes(), trace.end.tobytes())
+        if story in warps:
+            warps[story].alike.append(trace)
+        elif len(trace.start):
+            warps[story] = Warp(trace)
+    return list(warps.values())
+
+
+def _edges(warp: Warp, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Where each step starts and ends on the page."""
+    gap = _GAP * min(1, 10 / max(warp.breaks, 1))
+    right = np.cumsum(warp.lengths * scale + gap * (warp.gaps > 0))
+    return right - warp.lengths * scale, right
+
+
+def _cursor(warp: Warp, step: int, scale: float, lane: float) -> Html:
+    left, right = (edges[step] for edges in _edges(warp, scale))
+    return boxes("cursor", [(left, -2, max(right - left, 2), WARP_SIZE * lane + 4)])

@@ -1,0 +1,98 @@
+"""How the source's loops came out of the compiler."""
+
+import ast
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from warplab.graphs import reachable
+from warplab.ptx import Flow, Instruction, Loop
+from warplab.source import Source
+from warplab.views.pictures.listing import text_of
+
+
+@dataclass(frozen=True)
+class SourceLoop:
+    file: str
+    first: int
+    last: int
+
+    def holds(self, file: str, line: int) -> bool:
+        return file == self.file and self.first <= line <= self.last
+
+
+def source_loops(sources: tuple[Source, ...]) -> list[SourceLoop]:
+    loops = []
+    for source in sources:
+        try:
+            tree = ast.parse(text_of(source))
+        except SyntaxError:  # a lambda, or a nested function with a line further left than itself
+            continue
+        before = source.first_line - 1
+        loops += [
+            SourceLoop(source.file, before + node.lineno, before + (node.body[-1].end_lineno or 0))
+            for node in ast.walk(tree)
+            if isinstance(node, ast.For | ast.While)
+        ]
+    return loops
+
+
+def reads_memory(instruction: Instruction) -> bool:
+    return instruction.op in ("ld", "ldu", "atom") and "param" not in instruction.modifiers
+
+
+class Loops:
+    """Pairs each compiled loop with the source's loop that it came from."""
+
+    def __init__(self, flow: Flow, sources: tuple[Source, ...]) -> None:
+        self.flow, self.written = flow, source_loops(sources)
+        self.origin = {loop: self._origin(loop) for loop in flow.loops}
+
+    def around(self, instruction: Instruction) -> SourceLoop | None:
+        """The innermost of the source's loops that holds the instruction's line."""
+        holding = (loop for loop in self.written if loop.holds(instruction.file, instruction.line))
+        return max(holding, key=lambda loop: loop.first, default=None)
+
+    def real(self, loop: Loop | None = None) -> list[Instruction]:
+        return [i for i in self.flow.instructions(loop) if i not in self.flow.only_for_checks]
+
+    def reads(self, loop: Loop) -> int:
+        return sum(map(reads_memory, self.real(loop)))
+
+    def compiled_from(self, written: SourceLoop | None) -> list[Loop]:
+        return [loop for loop, origin in self.origin.items() if written and origin == written]
+
+    @cached_property
+    def hoisted(self) -> set[Instruction]:
+        """Loads written inside a loop that is still a loop, but no longer holds them."""
+        found = set()
+        for load in filter(reads_memory, self.real()):
+            loops = self.compiled_from(self.around(load))
+            inside = {
+                (i.file, i.line) for loop in loops for i in self.real(loop) if reads_memory(i)
+            }
+            # A load on a loop's way out, before a `break`, was never part of it.
+            if (load.file, load.line) not in inside and any(
+                self._leads_to(load, to) for to in loops
+            ):
+                found.add(load)
+        return found
+
+    def _leads_to(self, load: Instruction, loop: Loop) -> bool:
+        start = next(block for block in self.flow.blocks if load in block.instructions)
+        outer = {other.header for other in self.flow.loops if {start, loop.header} <= other.nodes}
+        ahead = reachable([start], lambda block: (b for b in block.successors if b not in outer))
+        return loop.header in ahead
+
+    def _origin(self, loop: Loop) -> SourceLoop | None:
+        own = [
+            block
+            for block in self.flow.blocks
+            if block in loop.nodes and not any(block in inner.nodes for inner in loop.inner)
+        ]
+        back = [block.instructions[-1] for block in own if loop.header in block.successors]
+        branches = [i for block in own for i in block.instructions if i.op == "bra"]
+        for evidence in (back, branches, [i for block in own for i in block.instructions]):
+            if votes := Counter(filter(None, map(self.around, evidence))):
+                return votes.most_common(1)[0][0]
+        return None

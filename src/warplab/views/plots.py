@@ -1,0 +1,283 @@
+"""A sweep's runtime and correctness plots. Axes are drawn once; a slider redraws the data."""
+
+import base64
+import io
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from matplotlib.ticker import NullLocator
+from matplotlib.transforms import Affine2D
+from PIL import Image
+
+from warplab.views import captions
+from warplab.views.markup import Html, duration, join, page, tag
+from warplab.views.sweep import Setting, Sweep, describe, shown
+from warplab.views.trial import Point
+
+WIDTH = 450  # CSS pixels, as are all lengths here
+PIXEL_RATIO = 2
+_LEFT, _RIGHT, _ROW = 50, 8, 36
+_INK, _SOFT, _RULE = "#222222", "#5c5c5c", "#e4e4e4"
+_TONES = {"good": "#08804f", "warn": "#c26e00", "bad": "#d2292d"}
+_SERIES = [
+    {"color": "#1f6fd6", "marker": "o", "linestyle": "-", "markersize": 6.5},
+    {"color": "#9345d8", "marker": "s", "linestyle": (0, (4, 1.5)), "markersize": 4.5},
+    {"color": "#0b8a99", "marker": "v", "linestyle": (0, (1, 1.2)), "markersize": 5},
+    {"color": "#c23f8e", "marker": "p", "linestyle": (0, (5, 1.2, 1, 1.2)), "markersize": 5},
+    {"color": "#7a6a1f", "marker": ">", "linestyle": (0, (2, 2)), "markersize": 5},
+    {"color": "#4a4a4a", "marker": "*", "linestyle": (0, (8, 2)), "markersize": 6},
+]
+_TITLES = {"seconds": "Runtime", "instructions": "Warp instructions", "idle": "Idle lanes"}
+_STYLE: Any = ["default", {"font.size": 8.5, "text.color": _INK, "text.parse_math": False}]
+
+Limits = dict[str, tuple[int, int]]  # of each logarithmic plot, as powers of ten
+
+
+class Chart:
+    """The plots of one sweep against one slider. Rows and colours follow `labels`."""
+
+    def __init__(self, sweep: Sweep, labels: tuple[str, ...], axis: str, limits: Limits) -> None:
+        self.sweep, self.labels, self.axis, self.limits = sweep, labels, axis, limits
+        self._x = _positions(sweep.sliders[axis])
+        self._step = float(np.diff(np.sort(self._x)).min()) if len(self._x) > 1 else 1.0
+        self._step = min(self._step, 0.2)
+        with matplotlib.style.context(_STYLE):
+            self._lay_out()
+            self._canvas.draw()
+        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+
+    def png(self, setting: Setting, cursor: bool = True) -> bytes:
+        """The curves through `setting`, with its place on them marked."""
+        self._canvas.restore_region(self._background)
+        curve = self.sweep.along(self.axis, setting)
+        points = [[self.sweep.get(label, place) for place in curve] for label in self.labels]
+        values = self.sweep.sliders[self.axis]
+        if cursor and setting[self.axis] in values:
+            for axes in (*self._plots.values(), self._grid):
+                _draw(axes, self._cursor(axes, self._x[values.index(setting[self.axis])]))
+        for measure, axes in self._plots.items():
+            _draw(axes, *self._curves(measure, points))
+        _draw(self._grid, *self._outcomes(points))
+        others = {name: value for name, value in setting.items() if name != self.axis}
+        self._others.set_text(describe(others))
+        self._figure.draw_artist(self._others)
+        file = io.BytesIO()
+        picture = Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
+        picture.save(file, "png", compress_level=1)
+        return file.getvalue()
+
+    def _lay_out(self) -> None:
+        heights = {"seconds": 150, **dict.fromkeys(self.sweep.counts, 90)}
+        sizes = [*heights.values(), _ROW * len(self.labels)]
+        total = sum(sizes) + 26 * len(sizes) + 38
+        self._figure = Figure((WIDTH / 96, total / 96), dpi=96 * PIXEL_RATIO)
+        self._canvas = FigureCanvasAgg(self._figure)
+        stack, top = [], total
+        for size, title in zip(sizes, [*map(_TITLES.get, heights), "Correctness"], strict=True):
+            top -= size + 26
+            box = (_LEFT / WIDTH, top / total, 1 - (_LEFT + _RIGHT) / WIDTH, size / total)
+            axes = self._figure.add_axes(box, xticks=[], yticks=[])
+            axes.set_xlim(-self._step * 0.6, 1 + self._step * 0.6)
+            axes.spines[:].set_visible(False)
+            axes.tick_params(length=0, colors=_SOFT, labelsize=8)
+            self._figure.text(4 / WIDTH, (top + size + 10) / total, str(title), weight="bold")
+            stack.append(axes)
+        *plots, self._grid = stack
+        self._plots = dict(zip(heights, plots, strict=True))
+        self._others = self._figure.text(
+            1 - _RIGHT / WIDTH, 1 - 16 / total, "", ha="right", color=_SOFT, animated=True
+        )
+        for measure, axes in self._plots.items():
+            self._rule(measure, axes)
+        self._label_grid()
+
+    def _rule(self, measure: str, axes: Axes) -> None:
+        if measure == "idle":
+            axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
+            axes.set_ylim(-0.06, 1.06)
+        else:
+            low, high = self.limits[measure]
+            every = math.ceil((high - low) / (7 if measure == "seconds" else 4))
+            ticks = [10.0**power for power in range(low, high + 1, every)]
+            axes.set_yscale("log")
+            axes.yaxis.set_minor_locator(NullLocator())
+            axes.set_yticks(ticks, list(map(duration if measure == "seconds" else _short, ticks)))
+            axes.set_ylim(10.0**low / 1.2, 10.0**high * 1.2)
+        axes.grid(axis="y", color=_RULE, linewidth=0.7)
+        if measure == "seconds" and (limit := self.sweep.watchdog):
+            axes.axhline(limit, color=_TONES["warn"], linewidth=1.2, linestyle=(0, (5, 2)))
+            axes.annotate(
+                f"stand-in watchdog, {duration(limit)}",
+                (0, limit),
+                (2, 3),
+                xycoords=axes.get_yaxis_transform(),
+                textcoords="offset points",
+                color=_TONES["warn"],
+                size=8,
+            )
+
+    def _label_grid(self) -> None:
+        grid, values = self._grid, self.sweep.sliders[self.axis]
+        grid.set_ylim(len(self.labels), 0)
+        every = math.ceil(len(values) / 12)
+        names = [_short(value) if len(values) > 6 else shown(value) for value in values]
+        grid.set_xticks(self._x[::every], names[::every])
+        grid.set_xlabel(self.axis, color=_INK, labelpad=3)
+        across = grid.get_yaxis_transform()
+        for row, label in enumerate(self.labels):
+            series: Any = _SERIES[row]
+            sample = Line2D([-0.11, -0.065, -0.02], [row + 0.22] * 3, markevery=[1], **series)
+            sample.set(transform=across, clip_on=False, linewidth=1.4)
+            grid.add_line(sample)
+            grid.text(0, row + 0.22, label, transform=across, va="center", color=series["color"])
+            grid.axhspan(row + 0.44, row + 0.96, color="#f3f3f3", linewidth=0)
+            if self.sweep.recorded and not any(key[0] == label for key in self.sweep.points):
+                why = "CPU engine only" if label in self.sweep.code else "not recorded"
+                grid.text(0.5, row + 0.72, why, ha="center", va="center", color=_SOFT, size=8)
+
+    def _cursor(self, axes: Axes, x: float) -> Artist:
+        width = min(self._step * 0.9, 0.11)
+        band = Rectangle((x - width / 2, 0), width, 1, color="#1f6fd6", alpha=0.1, linewidth=0)
+        band.set_transform(axes.get_xaxis_transform())
+        return band
+
+    def _curves(self, measure: str, points: list[list[Point | None]]) -> Iterator[Artist]:
+        ceiling = self._plots[measure].get_ylim()[1] / 1.3
+        stopped: dict[str, list[tuple[float, float]]] = {}
+        for row, curve in enumerate(points):
+            heights = [_height(point, measure) for point in curve]
+            finished = [bool(point and point.finished) for point in curve]
+            series: Any = _SERIES[row]
+            yield Line2D(
+                self._x, heights, linewidth=1.5, markevery=finished, markeredgewidth=0, **series
+            )
+            for x, point in zip(self._x, curve, strict=True):
+                if measure == "seconds" and point and not point.finished:
+                    height = ceiling if point.outcome == "hang" else point.seconds
+                    stopped.setdefault(point.outcome, []).append((x, height))
+        for outcome, places in stopped.items():
+            yield _signs(outcome, places, 8)
+
+    def _outcomes(self, points: list[list[Point | None]]) -> Iterator[Artist]:
+        places: dict[str, list[tuple[float, float]]] = {}
+        for row, curve in enumerate(points):
+            for x, point in zip(self._x, curve, strict=True):
+                if point:
+                    places.setdefault(point.outcome, []).append((x, row + 0.7))
+        for outcome, where in places.items():
+            yield _signs(outcome, where, min(9, 250 * self._step))
+
+
+def limits_for(sweep: Sweep, at_least: Limits | None = None) -> Limits:
+    """Axes that hold a sweep and its recording. They only grow, so that a curve is seen to move."""
+    both = list(filter(None, (sweep, sweep.beside)))
+    points = [point for one in both for point in one.points.values()]
+    seen: dict[str, list[float]] = {
+        "seconds": [point.seconds for point in points if point.outcome != "hang"]
+        + [one.watchdog * 2 for one in both if one.watchdog],
+        "instructions": [point.instructions or 0 for point in points if point.finished],
+    }
+    limits = {}
+    for measure, usual in (("seconds", -3.5), ("instructions", 2.5)):
+        powers = [math.log10(value) for value in seen[measure] if value > 0]
+        powers += (at_least or {}).get(measure, ())
+        low, high = math.floor(min(powers or [usual])), math.ceil(max(powers or [usual]))
+        limits[measure] = (low, max(high, low + 2))
+    return {name: limits[name] for name in ("seconds", *sweep.counts) if name in limits}
+
+
+def comparable(sweep: Sweep) -> Sweep | None:
+    """The sweep's recording, if it has the same sliders."""
+    recording = sweep.beside
+    return recording if recording and recording.sliders.keys() == sweep.sliders.keys() else None
+
+
+def still(sweep: Sweep) -> Html:
+    """The plots without widgets: against the first slider, with the others at their last value."""
+    axis = next(iter(sweep.sliders))
+    setting = {name: values[-1] for name, values in sweep.sliders.items()}
+    columns = []
+    for one in filter(None, (sweep, comparable(sweep))):
+        png = Chart(one, sweep.labels, axis, limits_for(sweep)).png(setting, cursor=False)
+        heading = captions.recording_heading(one) if one.recorded else captions.live_heading(one)
+        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        alt = f"Runtime and correctness against {axis}. The text below has the figures."
+        columns.append(tag("div.column", heading, tag("img.plot", src=source, alt=alt)))
+    below = (captions.caveats_html(sweep, setting, axis), captions.table_html(sweep, {}, axis))
+    return page(join([tag("div.columns", *columns), captions.key_html(), *below]), "sweep")
+
+
+def _draw(axes: Axes, *artists: Artist) -> None:
+    for artist in artists:
+        artist.set_figure(axes.figure)
+        if not artist.is_transform_set():
+            artist.set_transform(axes.transData)
+        axes.draw_artist(artist)
+
+
+def _height(point: Point | None, measure: str) -> float:
+    # The time to a fault, or to the proof of a hang, is no runtime. A time limit is a lower bound.
+    if point and (point.finished or (measure, point.outcome) == ("seconds", "timeout")):
+        value = getattr(point, measure)
+        if value or (measure == "idle" and value is not None):
+            return value
+    return math.nan
+
+
+def _positions(values: tuple[Any, ...]) -> np.ndarray:
+    """From 0 to 1: to scale, linear or logarithmic, unless that would crowd the signs."""
+    if len(values) == 1:
+        return np.array([0.5])
+    even = np.linspace(0, 1, len(values))
+    if any(isinstance(value, str) for value in values):
+        return even
+    numbers = np.array(values, float)
+    scales = [numbers, np.log(numbers)] if numbers.min() > 0 else [numbers]
+    spread = [(scale - scale.min()) / np.ptp(scale) for scale in scales]
+    gaps = [np.diff(np.sort(places)).min() for places in spread]
+    return spread[int(np.argmax(gaps))] if max(gaps) >= min(0.085, 0.99 * even[1]) else even
+
+
+def _signs(outcome: str, places: list[tuple[float, float]], size: float) -> Artist:
+    look = captions.OUTCOMES[outcome]
+    x, y = zip(*places, strict=True)
+    return Line2D(
+        x,
+        y,
+        linestyle="",
+        marker=_glyph(look.sign),
+        markersize=size * (1.5 if outcome == "hang" else 1),
+        color=_TONES[look.tone],
+        markeredgewidth=0.3,
+    )
+
+
+@cache
+def _glyph(sign: str) -> Any:
+    path = TextPath((0, 0), sign, prop=FontProperties("DejaVu Sans", weight="bold"))
+    box = path.get_extents()
+    centred = Affine2D().translate(-box.x0 - box.width / 2, -box.y0 - box.height / 2)
+    drawn = (path.codes != Path.CLOSEPOLY)[:, None]  # a closing vertex would count as extent
+    return Path(centred.transform(path.vertices) * drawn, path.codes)
+
+
+def _short(value: Any) -> str:
+    if not isinstance(value, str):
+        for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if abs(value) >= size and (abs(value) >= 1e4 or value % 1000 == 0):
+                return f"{value / size:.3g}{suffix}"
+        return f"{value:g}"
+    return value

@@ -1,0 +1,78 @@
+"""Measured points: for each kernel, how it did at each setting of the sliders."""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from warplab.errors import ArgumentError
+from warplab.views.trial import Outcome, Point
+
+Setting = Mapping[str, Any]  # a value for each slider
+
+
+@dataclass(eq=False, repr=False)
+class Sweep:
+    sliders: dict[str, tuple[Any, ...]]
+    labels: tuple[str, ...]
+    watchdog: float | None = None
+    counts: tuple[str, ...] = ()
+    points: dict[tuple[Any, ...], Point] = field(default_factory=dict)  # by (label, *values)
+    code: dict[str, dict[str, str]] = field(default_factory=dict)  # what ran, by label
+    recorded: str = ""  # a recording's date; empty for a live sweep
+    beside: "Sweep | None" = None  # the recording that goes with a live sweep
+
+    @property
+    def device(self) -> str:
+        """Where the times came from."""
+        return " and ".join(sorted({point.device for point in self.points.values()}))
+
+    def settings(self, **fixed: Any) -> Iterator[dict[str, Any]]:
+        """Every setting that has the given values, in slider order."""
+        if unknown := fixed.keys() - self.sliders.keys():
+            raise ArgumentError(f"No slider is called {min(unknown)}: {', '.join(self.sliders)}.")
+        choices = ([fixed[name]] if name in fixed else all for name, all in self.sliders.items())
+        for values in itertools.product(*choices):
+            yield dict(zip(self.sliders, values, strict=True))
+
+    def along(self, axis: str, setting: Setting) -> list[dict[str, Any]]:
+        """The settings of one curve."""
+        return [{**setting, axis: value} for value in self.sliders[axis]]
+
+    def key(self, label: str, setting: Setting) -> tuple[Any, ...]:
+        return label, *(setting.get(name) for name in self.sliders)
+
+    def get(self, label: str, setting: Setting) -> Point | None:
+        return self.points.get(self.key(label, setting))
+
+    def point(self, label: str, /, **setting: Any) -> Point:
+        if (point := self.get(label, setting)) is None:
+            raise ArgumentError(
+                f"Nothing was measured for {label!r} at {describe(setting)}. "
+                f"The kernels are {list(self.labels)}, and the sliders {self.sliders}."
+            )
+        return point
+
+    def outcomes(self, label: str, /, **fixed: Any) -> list[Outcome]:
+        return [self.point(label, **setting).outcome for setting in self.settings(**fixed)]
+
+    def forget(self, label: str) -> None:
+        self.points = {key: point for key, point in self.points.items() if key[0] != label}
+
+    def __repr__(self) -> str:
+        from warplab.views.captions import sweep_text
+
+        return sweep_text(self)
+
+    def _repr_html_(self) -> str:
+        from warplab.views.plots import still
+
+        return still(self)
+
+
+def describe(setting: Setting) -> str:
+    return ", ".join(f"{name} = {shown(value)}" for name, value in setting.items())
+
+
+def shown(value: object) -> str:
+    return f"{value:,}" if type(value) is int else str(value)

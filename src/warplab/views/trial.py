@@ -1,0 +1,105 @@
+"""One job for a kernel, its right answer, and how the kernel did."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from warplab.errors import ArgumentError
+from warplab.result import Result
+
+Outcome = Literal["right", "lucky", "wrong", "fault", "hang", "timeout"]
+
+
+@dataclass(frozen=True)
+class Point:
+    """How one kernel did at one setting. "lucky" is a right answer that came with a finding."""
+
+    outcome: Outcome
+    seconds: float  # of the longest launch, which is what a watchdog sees
+    total_seconds: float
+    launches: int
+    wrong: int  # cells of the output that differ from the reference
+    size: int
+    device: str
+    kinds: tuple[str, ...] = ()
+    instructions: int | None = None
+    idle: float | None = None
+
+    @property
+    def finished(self) -> bool:
+        return self.outcome in ("right", "lucky", "wrong")
+
+
+class Trial:
+    """A launch, the array that it fills, and what NumPy says that array should hold.
+
+    `launches`, in place of `args`, gives the arguments of several launches that share one job.
+    """
+
+    def __init__(
+        self,
+        blocks: object,
+        threads: object,
+        args: Sequence[object] | None = None,
+        *,
+        launches: Iterable[Sequence[object]] = (),
+        output: np.ndarray,
+        expected: ArrayLike,
+        rtol: float = 1e-4,
+        atol: float = 0.0,
+    ) -> None:
+        self.blocks, self.threads = blocks, threads
+        self.launches = list(launches)
+        if (args is None) == (not self.launches):
+            raise ArgumentError("A Trial needs either `args` or `launches`, and not both.")
+        if args is not None:
+            self.launches = [args]
+        if not all(isinstance(launch, tuple | list) for launch in self.launches):
+            raise ArgumentError("A launch's arguments go in a tuple, even a single one: (out,).")
+        if not isinstance(output, np.ndarray):
+            raise ArgumentError(f"`output` must be a NumPy array, not a {type(output).__name__}.")
+        self.output, self.rtol, self.atol = output, rtol, atol
+        reference = np.array(expected)  # a copy: the kernel may write to the original
+        try:
+            self.expected = np.broadcast_to(reference, output.shape)
+        except ValueError:
+            raise ArgumentError(
+                f"`expected` has the shape {reference.shape}, but `output` has {output.shape}."
+            ) from None
+
+    def attempt(self, launch: Callable[..., Result]) -> tuple[Point, Result]:
+        """Run the job with `launch(blocks, threads, *args)`. Also gives its most telling result."""
+        results = []
+        for args in self.launches:
+            results.append(launch(self.blocks, self.threads, *args))
+            if results[-1].status != "finished":
+                break
+        telling = max(results, key=lambda one: (one.status != "finished", bool(one.findings)))
+        wrong = self._wrong_cells()
+        outcome: Outcome = "wrong" if wrong else "lucky" if telling.findings else "right"
+        counted = telling.warp_instructions is not None
+        instructions = sum(result.warp_instructions or 0 for result in results)
+        idle_lanes = sum(result.idle_lanes or 0 for result in results)
+        point = Point(
+            outcome=outcome if telling.status == "finished" else telling.status,
+            seconds=max(result.seconds for result in results),
+            total_seconds=sum(result.seconds for result in results),
+            launches=len(results),
+            wrong=wrong,
+            size=self.output.size,
+            device=telling.device,
+            kinds=tuple(dict.fromkeys(f.kind for result in results for f in result.findings)),
+            instructions=instructions if counted else None,
+            idle=idle_lanes / (32 * instructions) if instructions else None,
+        )
+        return point, telling
+
+    def _wrong_cells(self) -> int:
+        if np.issubdtype(self.output.dtype, np.inexact):
+            same = np.isclose(self.output, self.expected, self.rtol, self.atol, equal_nan=True)
+        else:
+            same = self.output == self.expected
+        return int(self.output.size - np.count_nonzero(same))
