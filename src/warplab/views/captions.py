@@ -29,7 +29,7 @@ OUTCOMES = {
 
 
 def live_heading(sweep: Sweep) -> Html:
-    on_cpu = any(point.instructions is not None for point in sweep.points.values())
+    on_cpu = any(point.backend == "cpu" for point in sweep.points.values())
     return _heading("Live", sweep.device + (" (not a GPU's time)" if on_cpu else ""))
 
 
@@ -72,7 +72,7 @@ def verdicts_html(
         name = tag("span.name", label)
         if isinstance(result, Exception):
             cause = "" if isinstance(result, WarplabError) else f"{type(result).__name__}: "
-            status = tag("div", name, " ", tag("span.status", "Did not run"))
+            status = tag("div.spaced", name, " ", tag("span.status", "Did not run"))
             cards.append(tag("div.card.bad", status, tag("div.output", f"{cause}{result}")))
             continue
         point = sweep.point(label, **setting)
@@ -80,7 +80,7 @@ def verdicts_html(
         cards.append(
             tag(
                 f"div.card.{OUTCOMES[point.outcome].tone}",
-                tag("div", name, " ", _sign(point.outcome), " ", tag("span.soft", details)),
+                tag("div.spaced", name, " ", _sign(point.outcome), " ", tag("span.soft", details)),
                 *(finding_html(finding, result.sources) for finding in result.findings[:1]),
                 *(tag("div.soft", note) for note in result.notes if not result.findings),
             )

@@ -4,7 +4,7 @@ import ast
 import dis
 import inspect
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from types import CodeType, FunctionType
 from typing import Any
@@ -78,7 +78,7 @@ def _global_names(code: CodeType) -> tuple[str, ...]:
 def _is_local(thing: Any, user: FunctionType) -> bool:
     if function := python_function(thing):
         return function.__globals__ is user.__globals__
-    return isinstance(thing, int | float | complex | str | tuple | np.generic | np.ndarray)
+    return isinstance(thing, int | float | complex | Sequence | np.generic | np.ndarray)
 
 
 def _text(thing: Any) -> str:

@@ -214,7 +214,7 @@ class _Column:
 
     def __init__(self) -> None:
         self.heading, self.caveats = widgets.HTML(), widgets.HTML()
-        self.image = widgets.Image(format="png", layout={"display": "none"})
+        self.image = widgets.Image(format="jpeg", layout={"display": "none"})
         self.image.add_class("wl-plot")
         self.box = widgets.VBox([self.heading, self.image, self.caveats])
         self.box.add_class("wl-column")
@@ -225,5 +225,5 @@ class _Column:
     ) -> None:
         if axis not in self._charts or self._charts[axis].limits != limits:
             self._charts[axis] = Chart(sweep, labels, axis, limits)
-        self.image.value = self._charts[axis].png(setting)
+        self.image.value = self._charts[axis].jpeg(setting)
         self.image.layout.display = None

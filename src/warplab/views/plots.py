@@ -29,7 +29,7 @@ from warplab.views.trial import Point
 
 WIDTH = 450  # CSS pixels, as are all lengths here
 PIXEL_RATIO = 2
-_LEFT, _RIGHT, _ROW = 50, 8, 36
+_LEFT, _RIGHT, _ROW, _HEADING = 50, 8, 36, 32
 _INK, _SOFT, _RULE = "#222222", "#5c5c5c", "#e4e4e4"
 _TONES = {"good": "#08804f", "warn": "#c26e00", "bad": "#d2292d"}
 _SERIES = [
@@ -57,37 +57,43 @@ class Chart:
         with matplotlib.style.context(_STYLE):
             self._lay_out()
             self._canvas.draw()
-        self._background = self._canvas.copy_from_bbox(self._figure.bbox)
+        self._background = self._with_curves = self._canvas.copy_from_bbox(self._figure.bbox)
+        self._drawn: object = None
 
-    def png(self, setting: Setting, cursor: bool = True) -> bytes:
+    def jpeg(self, setting: Setting, cursor: bool = True) -> bytes:
         """The curves through `setting`, with its place on them marked."""
-        self._canvas.restore_region(self._background)
         curve = self.sweep.along(self.axis, setting)
         points = [[self.sweep.get(label, place) for place in curve] for label in self.labels]
+        others = describe({name: value for name, value in setting.items() if name != self.axis})
+        if self._drawn != (points, others):
+            self._canvas.restore_region(self._background)
+            for measure, axes in self._plots.items():
+                _draw(axes, *self._curves(measure, points))
+            _draw(self._grid, *self._outcomes(points))
+            self._others.set_text(others)
+            self._figure.draw_artist(self._others)
+            self._drawn = points, others
+            self._with_curves = self._canvas.copy_from_bbox(self._figure.bbox)
+        self._canvas.restore_region(self._with_curves)
         values = self.sweep.sliders[self.axis]
         if cursor and setting[self.axis] in values:
             for axes in (*self._plots.values(), self._grid):
                 _draw(axes, self._cursor(axes, self._x[values.index(setting[self.axis])]))
-        for measure, axes in self._plots.items():
-            _draw(axes, *self._curves(measure, points))
-        _draw(self._grid, *self._outcomes(points))
-        others = {name: value for name, value in setting.items() if name != self.axis}
-        self._others.set_text(describe(others))
-        self._figure.draw_artist(self._others)
-        file = io.BytesIO()
-        picture = Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")
-        picture.save(file, "png", compress_level=1)
+        # A PNG takes five times as long, and at twice the screen's resolution looks the same.
+        file, size = io.BytesIO(), self._canvas.get_width_height()
+        picture = Image.frombuffer("RGBX", size, self._canvas.buffer_rgba())  # type: ignore[arg-type]
+        picture.save(file, "jpeg", quality=90, subsampling=0)
         return file.getvalue()
 
     def _lay_out(self) -> None:
         heights = {"seconds": 150, **dict.fromkeys(self.sweep.counts, 90)}
         sizes = [*heights.values(), _ROW * len(self.labels)]
-        total = sum(sizes) + 26 * len(sizes) + 38
+        total = sum(sizes) + _HEADING * len(sizes) + 32
         self._figure = Figure((WIDTH / 96, total / 96), dpi=96 * PIXEL_RATIO)
         self._canvas = FigureCanvasAgg(self._figure)
-        stack, top = [], total
+        stack, top = [], total + 6
         for size, title in zip(sizes, [*map(_TITLES.get, heights), "Correctness"], strict=True):
-            top -= size + 26
+            top -= size + _HEADING
             box = (_LEFT / WIDTH, top / total, 1 - (_LEFT + _RIGHT) / WIDTH, size / total)
             axes = self._figure.add_axes(box, xticks=[], yticks=[])
             axes.set_xlim(-self._step * 0.6, 1 + self._step * 0.6)
@@ -156,7 +162,6 @@ class Chart:
 
     def _curves(self, measure: str, points: list[list[Point | None]]) -> Iterator[Artist]:
         ceiling = self._plots[measure].get_ylim()[1] / 1.3
-        stopped: dict[str, list[tuple[float, float]]] = {}
         for row, curve in enumerate(points):
             heights = [_height(point, measure) for point in curve]
             finished = [bool(point and point.finished) for point in curve]
@@ -164,12 +169,14 @@ class Chart:
             yield Line2D(
                 self._x, heights, linewidth=1.5, markevery=finished, markeredgewidth=0, **series
             )
+            stopped: dict[str, list[tuple[float, float]]] = {}
             for x, point in zip(self._x, curve, strict=True):
                 if measure == "seconds" and point and not point.finished:
                     height = ceiling if point.outcome == "hang" else point.seconds
-                    stopped.setdefault(point.outcome, []).append((x, height))
-        for outcome, places in stopped.items():
-            yield _signs(outcome, places, 8)
+                    aside = (row - (len(points) - 1) / 2) * 0.012  # or one would hide another
+                    stopped.setdefault(point.outcome, []).append((x + aside, height))
+            for outcome, places in stopped.items():
+                yield _signs(outcome, places, 8, series["color"])
 
     def _outcomes(self, points: list[list[Point | None]]) -> Iterator[Artist]:
         places: dict[str, list[tuple[float, float]]] = {}
@@ -211,9 +218,9 @@ def still(sweep: Sweep) -> Html:
     setting = {name: values[-1] for name, values in sweep.sliders.items()}
     columns = []
     for one in filter(None, (sweep, comparable(sweep))):
-        png = Chart(one, sweep.labels, axis, limits_for(sweep)).png(setting, cursor=False)
+        jpeg = Chart(one, sweep.labels, axis, limits_for(sweep)).jpeg(setting, cursor=False)
         heading = captions.recording_heading(one) if one.recorded else captions.live_heading(one)
-        source = f"data:image/png;base64,{base64.b64encode(png).decode()}"
+        source = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
         alt = f"Runtime and correctness against {axis}. The text below has the figures."
         columns.append(tag("div.column", heading, tag("img.plot", src=source, alt=alt)))
     below = (captions.caveats_html(sweep, setting, axis), captions.table_html(sweep, {}, axis))
@@ -251,7 +258,9 @@ def _positions(values: tuple[Any, ...]) -> np.ndarray:
     return spread[int(np.argmax(gaps))] if max(gaps) >= min(0.085, 0.99 * even[1]) else even
 
 
-def _signs(outcome: str, places: list[tuple[float, float]], size: float) -> Artist:
+def _signs(
+    outcome: str, places: list[tuple[float, float]], size: float, colour: str = ""
+) -> Artist:
     look = captions.OUTCOMES[outcome]
     x, y = zip(*places, strict=True)
     return Line2D(
@@ -260,7 +269,7 @@ def _signs(outcome: str, places: list[tuple[float, float]], size: float) -> Arti
         linestyle="",
         marker=_glyph(look.sign),
         markersize=size * (1.5 if outcome == "hang" else 1),
-        color=_TONES[look.tone],
+        color=colour or _TONES[look.tone],
         markeredgewidth=0.3,
     )
 

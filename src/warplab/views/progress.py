@@ -1,8 +1,8 @@
 """A progress bar that the browser reveals only if the work lasts."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 
 from IPython import get_ipython
 from IPython.display import HTML, display
@@ -21,7 +21,7 @@ class Progress:
 
     def update(self, done: int, total: int) -> None:
         """Call this before each run: nothing can be sent while a kernel is running."""
-        now = time.monotonic()
+        now = monotonic()
         if self._began is None:
             self._began = now
         elif now - self._shown < UPDATE_EVERY:

@@ -24,6 +24,7 @@ class Point:
     wrong: int  # cells of the output that differ from the reference
     size: int
     device: str
+    backend: str
     kinds: tuple[str, ...] = ()
     instructions: int | None = None
     idle: float | None = None
@@ -91,6 +92,7 @@ class Trial:
             wrong=wrong,
             size=self.output.size,
             device=telling.device,
+            backend=telling.backend,
             kinds=tuple(dict.fromkeys(f.kind for result in results for f in result.findings)),
             instructions=instructions if counted else None,
             idle=idle_lanes / (32 * instructions) if instructions else None,

@@ -10,7 +10,9 @@ from warplab.views.sweep import Sweep
 from warplab.views.trial import Point
 
 FOLDER = Path(__file__).parent
-_COLUMNS = [field.name for field in fields(Point)][:6]  # the rest come from the CPU engine only
+_COLUMNS = [field.name for field in fields(Point)][
+    :6
+]  # the rest are the same throughout, or CPU only
 
 
 def path_of(name: str, folder: Path | None = None) -> Path:
@@ -35,7 +37,7 @@ def load(name: str, folder: Path | None = None) -> Sweep:
     for row in saved["rows"]:
         key, measured = tuple(row[: -len(_COLUMNS)]), row[-len(_COLUMNS) :]
         columns = dict(zip(_COLUMNS, measured, strict=True))
-        sweep.points[key] = Point(**columns, device=saved["device"])
+        sweep.points[key] = Point(**columns, device=saved["device"], backend="gpu")
     return sweep
 
 

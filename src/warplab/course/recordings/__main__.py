@@ -6,11 +6,10 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from warplab.runner import choose_backend
-
 from warplab.course import recordings
 from warplab.course.recordings.recorder import for_each_sweep, record
 from warplab.errors import WarplabError
+from warplab.runner import choose_backend
 from warplab.views.experiment import Experiment
 
 

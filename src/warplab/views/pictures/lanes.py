@@ -120,10 +120,7 @@ class Timeline(Picture):
         shown = self._panels(chosen)
         lane = 5.0 if len(shown) == 1 else 3.5 if len(shown) == 2 else 2.5
         panel = _HEADING + WARP_SIZE * lane + 6
-        scale = min(
-            (_WIDTH - _GAP * min(warp.breaks, 10)) / warp.lengths.sum()
-            for warp in shown
-        )
+        scale = min((_WIDTH - _GAP * min(warp.breaks, 10)) / warp.lengths.sum() for warp in shown)
         panels = [
             tag(
                 "g",
