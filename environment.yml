@@ -9,6 +9,9 @@ dependencies:
   - matplotlib-base>=3.8
   - numba>=0.61.2,<0.69
   - numpy>=2.0
+  - pillow
+  - psutil
+  - pygments
   - pip
   - pip:
       - --editable .

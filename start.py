@@ -25,7 +25,9 @@ def install(extras):
     print(f"Installing warplab into {ENVIRONMENT}. This takes a few minutes, once.", flush=True)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     project = f".[{','.join(extras)}]" if extras else "."
-    if subprocess.call([PYTHON, "-m", "pip", "install", "--editable", project], cwd=ROOT):
+    # Numba's newest releases have no wheels for Intel Macs, and building one needs LLVM.
+    pip = [PYTHON, "-m", "pip", "install", "--prefer-binary", "--editable", project]
+    if subprocess.call(pip, cwd=ROOT):
         sys.exit("pip could not install warplab: its reason is above.")
     record.write_bytes(wanted)
 

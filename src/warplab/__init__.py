@@ -8,9 +8,16 @@ __version__ = "0.1.0"
 # Loaded on first use: importing warplab is quick, and changes nothing in Numba.
 _EXPORTS = {
     "run": "runner",
+    "check": "course.checking",
     "Result": "result",
     "Finding": "result",
     "WarplabError": "errors",
+    "install": "dropin",
+    "uninstall": "dropin",
+    "load_ipython_extension": "dropin",
+    "unload_ipython_extension": "dropin",
+    "KernelError": "dropin",
+    "KernelWarning": "dropin",
     "volatile_load": "compiler.ordering",
     "volatile_store": "compiler.ordering",
     "load_acquire": "compiler.ordering",

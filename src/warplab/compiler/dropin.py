@@ -1,0 +1,226 @@
+"""Numba's dispatcher, with its compile and launch steps led to the engine."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any, NoReturn
+from unittest.mock import patch
+
+import numpy as np
+
+from warplab.compiler.arguments import Call, bind
+from warplab.compiler.frontend import lower, private_compile, short_errors
+from warplab.compiler.internals import cuda, types
+from warplab.compiler.nvptx import compile_for_engine
+from warplab.errors import CompileError, UnsupportedError
+from warplab.launch import MAX_THREADS, Dim3
+
+# isort: split
+from numba.cuda import args as hints
+from numba.cuda import dispatcher
+from numba.cuda.cudadrv import devicearray
+
+from warplab.compiler import dropin_device
+from warplab.compiler.dropin_memory import as_numpy
+
+FORALL_THREADS = 256
+
+Launcher = Callable[[Call, Dim3, Dim3, int], None]
+AfterLaunch = list[Callable[[], object]]
+
+_Dispatcher = dispatcher.CUDADispatcher
+_compile_device = _Dispatcher.compile_device
+
+
+def replace_driver(launch: Launcher, resident_blocks: Callable[[int], int]) -> ExitStack:
+    """Send Numba's launches to `launch`, until the returned stack is closed."""
+
+    def configure(
+        kernel: Any, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: Any = 0
+    ) -> "_Configured":
+        blocks, threads = dispatcher.normalize_kernel_dimensions(griddim, blockdim)
+        return _Configured(launch, kernel, blocks, threads, stream, sharedmem)
+
+    replacements = [
+        *dropin_device.replacements(multiprocessors=resident_blocks(MAX_THREADS)),
+        (_Dispatcher, "configure", configure),
+        (_Dispatcher, "compile", _compile),
+        (_Dispatcher, "compile_device", _declare_device_function),
+        (_Kernel, "resident_blocks", staticmethod(resident_blocks)),
+        (dispatcher.ForAll, "_compute_thread_per_block", _forall_threads),
+    ]
+    with ExitStack() as stack:
+        for owner, name, value in replacements:
+            stack.enter_context(patch.object(owner, name, value, create=True))
+        return stack.pop_all()
+
+
+@dataclass
+class _Declared:
+    """An entry of a dispatcher's `overloads`. The code itself is in warplab's own cache."""
+
+    signature: Any
+    objectmode = False
+    entry_point = None
+
+
+class _Kernel(_Declared):
+    resident_blocks: Callable[[int], int]
+
+    def __init__(self, kernel: Any, argument_types: tuple[Any, ...]) -> None:
+        super().__init__(types.void(*argument_types))
+        self.argument_types = argument_types
+        self.call = Call(kernel.py_func, kernel.targetoptions, (), argument_types)
+        self.inspect_asm()  # a typing error is due now, as it is on a GPU
+
+    def inspect_asm(self, cc: object = None) -> str:
+        return compile_for_engine(self.call).ptx
+
+    def inspect_types(self, file: Any = None) -> None:
+        with private_compile(checks=True):
+            result = lower(self.call)
+        heading = f"{result.fndesc.llvm_func_name} {self.argument_types}"
+        print(
+            heading, "-" * 80, result.type_annotation, "=" * 80, sep="\n", file=file or sys.stdout
+        )
+
+    @property
+    def cooperative(self) -> bool:
+        return bool(re.search(r"call.*cudaCG", self.inspect_asm()))
+
+    def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
+        return self.resident_blocks(math.prod(np.atleast_1d(blockdim).tolist()))
+
+    def _refuse(self) -> NoReturn:
+        raise UnsupportedError(
+            "Only NVIDIA's compiler knows that, and the CPU engine does not use it. "
+            "inspect_asm() gives the PTX that the engine runs."
+        )
+
+    inspect_llvm = inspect_sass = inspect_sass_cfg = _refuse
+    regs_per_thread = max_threads_per_block = property(_refuse)
+    const_mem_size = shared_mem_per_block = local_mem_per_thread = property(_refuse)
+
+
+def _compile(kernel: Any, sig: Any) -> _Kernel:
+    argument_types, _ = dispatcher.sigutils.normalize_signature(sig)
+    if kernel.specialized:
+        return next(iter(kernel.overloads.values()))
+    if argument_types not in kernel.overloads:
+        if not kernel._can_compile:
+            raise RuntimeError("Compilation disabled")
+        with _errors_as_numba_raises_them():
+            kernel.overloads[argument_types] = _Kernel(kernel, argument_types)
+    return kernel.overloads[argument_types]
+
+
+def _declare_device_function(function: Any, args: Any, return_type: Any = None) -> Any:
+    if dispatcher.global_compiler_lock.is_locked():  # part of a kernel's compilation
+        return _compile_device(function, args, return_type)
+    call = Call(function.py_func, function.targetoptions, (), args)
+    with _errors_as_numba_raises_them(), short_errors(call), private_compile(checks=True):
+        scratch = _Dispatcher(function.py_func, targetoptions=function.targetoptions)
+        signature = _compile_device(scratch, args, return_type).signature
+    return function.overloads.setdefault(args, _Declared(signature))
+
+
+@contextmanager
+def _errors_as_numba_raises_them() -> Iterator[None]:
+    """Programs catch Numba's classes. A notebook still shows the short message."""
+    try:
+        yield
+    except CompileError as error:
+        original = getattr(error, "original", error)
+        original._render_traceback_ = error._render_traceback_
+        raise original from None
+
+
+def _forall_threads(forall: Any, kernel: Any) -> int:
+    return forall.thread_per_block or FORALL_THREADS
+
+
+@dataclass
+class _Configured:
+    """What `kernel[blocks, threads]` gives."""
+
+    launch: Launcher
+    dispatcher: Any
+    griddim: Dim3
+    blockdim: Dim3
+    stream: Any
+    sharedmem: int
+
+    def __call__(self, *args: Any) -> None:
+        kernel = self.dispatcher
+        after: AfterLaunch = []
+        if kernel.extensions:
+            call = self._bind_through_extensions(args, after)
+        else:
+            values = [_on_device(value, after) for value in args]
+            call = bind(kernel, values)
+            if (declared := _select(kernel, call.types)) != call.types:
+                call = bind(kernel, values, declared)
+        with _errors_as_numba_raises_them():
+            self.launch(call, self.griddim, self.blockdim, self.sharedmem)
+        for step in after:
+            step()
+
+    def _bind_through_extensions(self, args: Any, after: AfterLaunch) -> Call:
+        """The kernel is compiled for the arguments as given, and gets them as prepared."""
+        kernel = self.dispatcher
+        declared = _select(kernel, tuple(map(kernel.typeof_pyval, args)))
+        kinds, values = [], []
+        for kind, value in zip(declared, args, strict=True):
+            for extension in reversed(kernel.extensions):
+                kind, value = extension.prepare_args(kind, value, stream=self.stream, retr=after)
+            kinds.append(kind)
+            values.append(_on_device(value, after))
+        call = bind(kernel, values, kinds)
+        call.types = declared
+        return call
+
+
+def _select(kernel: Any, given: tuple[Any, ...]) -> Sequence[Any]:
+    """The argument types to compile for: those given, or the declared ones that fit best."""
+    if kernel._can_compile:
+        return kernel.compile(given).argument_types
+    signatures = kernel.nopython_signatures
+    # A GPU takes any array for a single declared signature, and misreads its bytes. We refuse.
+    chosen = kernel.typingctx.resolve_overload(
+        kernel.py_func, signatures, given, {}, allow_ambiguous=False
+    )
+    if chosen is None:
+        raise TypeError(
+            f"No matching definition for argument type(s) {', '.join(map(str, given))}: "
+            f"{kernel.__name__} was declared for {' or '.join(str(s.args) for s in signatures)}"
+        )
+    return chosen.args
+
+
+def _on_device(value: Any, after: AfterLaunch) -> Any:
+    """A NumPy view of a device array, or a copy of a host array that is copied back `after`."""
+    hint = hints.wrap_arg(value)
+    value = hint.value
+    if isinstance(value, tuple):
+        parts = [_on_device(part, after) for part in value]
+        return type(value)(*parts) if hasattr(value, "_fields") else tuple(parts)
+    if isinstance(value, devicearray.DeviceNDArrayBase):
+        if isinstance(value, np.ndarray):  # mapped or managed
+            return np.asarray(value)
+        view = as_numpy(value)
+        return view[()] if isinstance(value, devicearray.DeviceRecord) else view
+    if cuda.is_cuda_array(value):
+        return as_numpy(cuda.as_cuda_array(value))
+    if not isinstance(value, np.ndarray | np.void):
+        return value
+    host = np.asanyarray(value)
+    devicearray.sentry_contiguous(host)
+    copy = np.zeros_like(host) if type(hint) is hints.Out else host.copy(order="K")
+    if not host.flags.writeable:
+        copy.flags.writeable = False
+    elif not isinstance(hint, hints.In):
+        after.append(lambda: np.copyto(host, copy))
+    return copy[()] if isinstance(value, np.void) else copy

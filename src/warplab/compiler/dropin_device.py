@@ -1,0 +1,196 @@
+"""What Numba asks of a CUDA driver, answered without one: a device, a context, streams, events.
+
+Every launch and copy has ended when its call returns, so nothing here ever has to wait.
+"""
+
+import asyncio
+import contextlib
+import ctypes
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from numba import cuda
+from numba.cuda.cudadrv import devices, driver
+
+from warplab.compiler import dropin_memory as memory
+from warplab.errors import UnsupportedError, WarplabError
+from warplab.launch import MAX_BLOCK, MAX_GRID, MAX_SHARED_BYTES, MAX_THREADS, WARP_SIZE
+
+NAME = "warplab CPU engine"
+
+
+class Stream:
+    def __init__(self, handle: int) -> None:
+        self.handle = ctypes.c_void_p(handle)
+
+    def __int__(self) -> int:
+        return self.handle.value or 0
+
+    def __repr__(self) -> str:
+        return f"<stream {int(self)} on the {NAME}>"
+
+    def synchronize(self) -> None:
+        pass
+
+    def auto_synchronize(self) -> contextlib.AbstractContextManager["Stream"]:
+        return contextlib.nullcontext(self)
+
+    def add_callback(self, callback: Callable[..., object], arg: object = None) -> None:
+        callback(self, 0, arg)
+
+    def async_done(self) -> "asyncio.Future[Stream]":
+        done = asyncio.get_running_loop().create_future()
+        done.set_result(self)
+        return done
+
+
+class Event:
+    def __init__(self, timing: bool = True) -> None:
+        self.timing = timing
+        self.recorded: float | None = None
+
+    def record(self, stream: object = 0) -> None:
+        self.recorded = time.perf_counter()
+
+    def query(self) -> bool:
+        return True
+
+    def synchronize(self) -> None:
+        pass
+
+    def wait(self, stream: object = 0) -> None:
+        pass
+
+    def elapsed_time(self, evtend: "Event") -> float:
+        """Milliseconds of this CPU's time."""
+        if self.recorded is None or evtend.recorded is None or not (self.timing and evtend.timing):
+            raise WarplabError("elapsed_time needs two recorded events, made with timing=True.")
+        return 1000 * (evtend.recorded - self.recorded)
+
+
+class Device:
+    """The engine's own limits, under the names of CUDA's device attributes."""
+
+    id = 0
+    # Programs decode the name or print it, according to the front end they were written for.
+    name = NAME if getattr(cuda, "implementation", "") == "NVIDIA" else NAME.encode()
+    uuid = "GPU-00000000-0000-0000-0000-000000000000"
+    compute_capability = COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = 7, 5
+    supports_float16, supports_bfloat16, supports_fp8 = True, False, False
+    WARP_SIZE = WARP_SIZE
+    MAX_THREADS_PER_BLOCK = MAX_THREADS_PER_MULTIPROCESSOR = MAX_THREADS
+    MAX_THREADS_PER_MULTI_PROCESSOR = MAX_THREADS  # as built-in numba.cuda spells it
+    MAX_BLOCK_DIM_X, MAX_BLOCK_DIM_Y, MAX_BLOCK_DIM_Z = MAX_BLOCK
+    MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z = MAX_GRID
+    MAX_SHARED_MEMORY_PER_BLOCK = MAX_SHARED_MEMORY_PER_MULTIPROCESSOR = MAX_SHARED_BYTES
+    TOTAL_CONSTANT_MEMORY = 64 * 1024
+    CAN_MAP_HOST_MEMORY = MANAGED_MEMORY = UNIFIED_ADDRESSING = COOPERATIVE_LAUNCH = 1
+    KERNEL_EXEC_TIMEOUT = ASYNC_ENGINE_COUNT = CONCURRENT_KERNELS = TCC_DRIVER = 0
+    PCI_BUS_ID = PCI_DEVICE_ID = PCI_DOMAIN_ID = 0
+
+    def __init__(self, multiprocessors: int) -> None:
+        self.MULTIPROCESSOR_COUNT = multiprocessors
+
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"The {NAME} is not a card, and has no {name}.")
+
+    def __repr__(self) -> str:
+        return f"<{NAME}>"
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
+    def reset(self) -> None:
+        pass
+
+
+class Context:
+    """Stands for both Numba's context and the runtime that hands it out."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.deallocations: list[object] = []  # programs clear this; memory is freed at once here
+        self._handles = itertools.count(3)  # 0 to 2 are the default streams
+
+    def get_or_create_context(self, devnum: int | None) -> "Context":
+        if devnum not in (None, 0):
+            raise IndexError(f"There is no device {devnum}: the {NAME} is device 0.")
+        return self
+
+    @contextlib.contextmanager
+    def ensure_context(self) -> Iterator[None]:
+        yield
+
+    defer_cleanup = ensure_context
+
+    def synchronize(self) -> None:
+        pass
+
+    def reset(self) -> None:
+        pass
+
+    def get_memory_info(self) -> Any:
+        import psutil
+
+        host = psutil.virtual_memory()
+        return driver.MemoryInfo(free=host.available, total=host.total)
+
+    def memalloc(self, bytesize: int, *flags: object, **named_flags: object) -> memory.Memory:
+        return memory.allocate(bytesize)
+
+    memhostalloc = memallocmanaged = memalloc
+
+    def mempin(self, owner: object, pointer: int, size: int, mapped: bool = False) -> memory.Memory:
+        return memory.pin(owner, pointer, size)
+
+    def get_ipc_handle(self, pointer: object) -> None:
+        raise UnsupportedError("The CPU engine cannot share device memory between processes.")
+
+    def create_stream(self) -> Stream:
+        return Stream(next(self._handles))
+
+    def create_external_stream(self, ptr: int) -> Stream:
+        return Stream(ptr)
+
+    def get_default_stream(self) -> Stream:
+        return Stream(0)
+
+    def get_legacy_default_stream(self) -> Stream:
+        return Stream(1)
+
+    def get_per_thread_default_stream(self) -> Stream:
+        return Stream(2)
+
+    def create_event(self, timing: bool = True) -> Event:
+        return Event(timing)
+
+
+def detect() -> bool:
+    print(f"Found no CUDA device in use. Device 0 is the {NAME} [SUPPORTED].")
+    return True
+
+
+def replacements(multiprocessors: int) -> list[tuple[object, str, object]]:
+    """Which attribute of which part of Numba becomes what."""
+    device = Device(multiprocessors)
+    context = Context(device)
+    copies = (memory.host_to_device, memory.device_to_host, memory.device_to_device)
+    return [
+        (devices, "_runtime", context),
+        (devices._DeviceList, "lst", [device]),
+        (devices._DeviceList, "current", device),
+        (driver.Driver, "get_device", lambda _, devnum=0: devices.get_context(devnum).device),
+        (driver, "get_devptr_for_active_ctx", ctypes.c_void_p),
+        *((driver, copy.__name__, copy) for copy in (*copies, memory.device_memset)),
+        (driver.Driver, "cuProfilerStart", lambda _: None),
+        (driver.Driver, "cuProfilerStop", lambda _: None),
+        (cuda, "event_elapsed_time", Event.elapsed_time),
+        (cuda, "is_available", lambda: True),
+        (cuda, "cuda_error", lambda: None),
+        (cuda, "detect", detect),
+    ]
