@@ -1,0 +1,1 @@
+"""Exercises, their checks, and what an instructor needs to mark them."""

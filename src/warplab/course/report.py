@@ -1,0 +1,146 @@
+"""What a check found, in words and in one picture."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from IPython.display import display
+
+from warplab.course.exercises.spec import UNWRITTEN, Case
+from warplab.result import Result
+from warplab.views.markup import Html, counted, join, page, tag
+from warplab.views.pictures import Picture, best_picture, timeline
+from warplab.views.verdict import as_html, as_text
+
+SHOWN_CELLS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """An array that does not hold what it should."""
+
+    name: str
+    got: np.ndarray
+    expected: np.ndarray
+
+    def __str__(self) -> str:
+        wrong = np.argwhere(self.got != self.expected)
+        first = tuple(wrong[0])
+        found = "was never written" if self.got[first] == UNWRITTEN else f"is {self.got[first]}"
+        return (
+            f"{self.name}[{_index(first)}] {found}, and should be {self.expected[first]}. "
+            f"Wrong: {len(wrong):,} of {counted(self.got.size, 'element')}."
+        )
+
+    def strip(self) -> Html:
+        """The elements around the first wrong one, above what they should be."""
+        wrong = (self.got != self.expected).ravel()
+        start = max(0, min(int(wrong.argmax()) - 2, wrong.size - SHOWN_CELLS))
+        places = range(start, min(start + SHOWN_CELLS, wrong.size))
+
+        def row(label: str, texts: list[str], marked: bool = False) -> Html:
+            cells = (
+                tag("td.blamed", f"✖ {text}") if marked and wrong[place] else tag("td", text)
+                for place, text in zip(places, texts, strict=True)
+            )
+            return tag("tr", tag("th", label), *cells)
+
+        indices = [f"[{_index(np.unravel_index(place, self.got.shape))}]" for place in places]
+        return tag(
+            "table.code",
+            row(self.name, indices),
+            row("yours", [_cell(self.got.flat[place]) for place in places], marked=True),
+            row("expected", [_cell(self.expected.flat[place]) for place in places]),
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """The outcome of a check. `case` and `result` are those of its smallest failing launch."""
+
+    name: str
+    launches: int  # how many passed
+    case: Case
+    result: Result | None = None  # None: the kernel could not be run
+    problem: str = ""
+    differences: tuple[Difference, ...] = ()
+    error: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return not self.problem
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def picture(self) -> Picture | None:
+        """The best picture of a failure, unless the wrong elements say it all."""
+        if self.passed or self.result is None:
+            return None
+        if self.result.findings:
+            return best_picture(self.result)
+        return None if self.differences else timeline(self.result)
+
+    def __repr__(self) -> str:
+        lines = [" ".join(self._headline()), *self._details(), *map(str, self.differences)]
+        if self.result and not self.passed:
+            lines.append(as_text(self.result))
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        status, words = self._headline()
+        card = tag(
+            "div.card.good" if self.passed else "div.card.bad",
+            tag("div", tag("span.status", status), " ", words),
+            *(tag("div.output", line) for line in self._details()),
+            *(tag("div.finding", tag("div", one), one.strip()) for one in self.differences),
+        )
+        if self.result is None or self.passed:
+            return page(card)
+        # A green "nothing found" under a failure would read as a pass.
+        return join([page(card), None if self.result.ok else as_html(self.result)])
+
+    def _ipython_display_(self) -> None:
+        display({"text/plain": repr(self), "text/html": self._repr_html_()}, raw=True)
+        if picture := self.picture():
+            display(picture)
+
+    def _headline(self) -> tuple[str, str]:
+        if not self.passed:
+            return f"✖ {self.name}: not yet.", self.problem
+        launches = counted(self.launches, "launch", "launches")
+        words = f"Right in all {launches} on the CPU engine, with no finding."
+        if self.case.budget and self.result:
+            words += (
+                f" The largest took {self.result.warp_instructions:,} warp instructions,"
+                f" of a budget of {self.case.budget:,}."
+            )
+        return f"✔ {self.name}: passed.", words
+
+    def _details(self) -> list[str]:
+        if self.error:
+            return [self.error]
+        if self.passed:
+            return []
+        case = self.case
+        inputs = (f"  {name} = {_value(value)}" for name, value in case.args.items())
+        launch = f"Smallest failing launch: blocks = {case.blocks}, threads = {case.threads}"
+        return ["\n".join([launch, *inputs])]
+
+
+def _index(index: tuple[object, ...]) -> str:
+    return ", ".join(map(str, index))
+
+
+def _cell(value: object) -> str:
+    return "unset" if value == UNWRITTEN else str(value)
+
+
+def _value(value: object) -> str:
+    if not isinstance(value, np.ndarray):
+        return str(value)
+    shape = " × ".join(f"{side:,}" for side in value.shape)
+    if (value == UNWRITTEN).all():
+        return f"{shape} unset"
+    if value.size <= 2 * SHOWN_CELLS:
+        return str(value.tolist())
+    return f"[{', '.join(map(str, value.flat[:6]))}, …], {shape} elements"
