@@ -110,8 +110,8 @@ def _copies(
     self_contained = all(
         i.op not in _NOT_COPIED
         and _ONE_STATEMENT.fullmatch(rows[i.row])
-        # Inline assembly names registers that exist only between its braces.
-        and all(name.startswith("%") and function.register_type(name) for name in i.writes)
+        # A register declared by its own name may exist only between a pair of braces.
+        and not any(name in function.registers for name in i.writes)
         for i in body
     )
     if loop.inner or count < 1 or not self_contained:

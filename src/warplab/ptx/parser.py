@@ -16,7 +16,7 @@ from warplab.ptx.syntax import (
     Variable,
 )
 
-_NAME = r"[A-Za-z_$%][\w$.]*"
+_NAME = r"[A-Za-z_$%][A-Za-z0-9_$.]*"
 _COMMENT = re.compile(r'("[^"\n]*")|//@|//[^\n]*|/\*.*?\*/', re.DOTALL)
 _STATEMENT = re.compile(
     rf"""\s*(?:
@@ -35,11 +35,17 @@ _VARIABLE = re.compile(
     rf"((?:\.\w+\s+(?:\d+\s+)?)+)({_NAME})\s*(?:\[(\d*)\])?\s*(?:=\s*(.*))?",
     re.DOTALL,
 )
-_INSTRUCTION = re.compile(rf"(?:@(!?{_NAME})\s+)?([a-z]\w*(?:\.\w+(?:::\w+)*)*)(\s.*)?", re.DOTALL)
+_INSTRUCTION = re.compile(
+    rf"(?:@(!?{_NAME})\s+)?([a-z]\w*(?:\.\w+(?:::\w+)*)*)(\s.*)?", re.DOTALL | re.ASCII
+)
 _OPERAND = re.compile(r"\s*(\{[^{}]*\}|\([^()]*\)|[^,{}()]+)\s*(?:,(?!\s*$)|$)")
-_ADDRESS = re.compile(rf"\[?\s*({_NAME}|\d+)\s*(?:\+\s*(-?\d+))?\s*\]?")
+_ADDRESS = re.compile(rf"\[?\s*({_NAME}|\d{{1,20}})\s*(?:\+\s*(-?\d{{1,20}}))?\s*\]?")
 _NUMBER = re.compile(r"-?(?:0[xX][0-9a-fA-F]+|[1-9]\d{0,19}|0)U?")
 _FLOAT = re.compile(r"0[fF][0-9a-fA-F]{8}|0[dD][0-9a-fA-F]{16}")
+_SPECIAL_REGISTER = re.compile(
+    r"%(n?(tid|ctaid|warpid|smid)|laneid|lanemask_\w+|gridid|(clock|globaltimer|envreg|pm)\w*"
+    r"|\w*(cluster|smem)\w*)(\.[xyz])?"
+)
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 
 
@@ -81,7 +87,7 @@ class _Parser:
         if not any(function.is_entry for function in self.module.functions):
             raise self.error("there is no kernel (.entry)")
         for function in self.module.functions:
-            _check_branches(function)
+            _check_names(function)
         return self.module
 
     def error(self, problem: str) -> PtxError:
@@ -125,6 +131,9 @@ class _Parser:
         self.depth += 1 if text == "{" else -1
 
     def label(self, name: str) -> None:
+        # Braces open a scope, where inline assembly may use a label again.
+        if name in self.function.labels and self.depth == 1:
+            raise self.error(f"a second label {name[:60]!r}")
         self.function.labels[name] = len(self.function.instructions)
 
     def statement(self, text: str) -> None:
@@ -200,7 +209,7 @@ class _Parser:
         if text.startswith("[") != text.endswith("]"):
             raise self.error(f"unbalanced brackets in {text[:60]!r}")
         base, offset = self.match(_ADDRESS, text, "the operand").groups("0")
-        return Address(int(base[:20]) if base.isdecimal() else base, int(offset[:21]))
+        return Address(int(base) if base.isdecimal() else base, int(offset))
 
 
 def _unescape(text: str) -> str:
@@ -210,7 +219,12 @@ def _unescape(text: str) -> str:
     return _ESCAPE.sub(byte, text.encode(errors="replace")).decode(errors="replace")
 
 
-def _check_branches(function: Function) -> None:
+def _check_names(function: Function) -> None:
     for instruction in function.instructions:
         if instruction.op == "bra" and instruction.operands[0] not in function.labels:
             raise PtxError(instruction.row, f"no label {instruction.operands[0]!r} to branch to")
+        for name in (*instruction.writes, *instruction.reads):
+            if name[:1] == "%" and not (
+                function.register_type(name) or _SPECIAL_REGISTER.fullmatch(name)
+            ):
+                raise PtxError(instruction.row, f"the register {name[:60]!r} is not declared")
