@@ -68,8 +68,12 @@ def work(log, names):
     """Run what the log does not hold yet. Each test is logged before it runs, and again after."""
     import faulthandler
 
+    from numba.cuda.testing import CUDATestCase
+
     from warplab.dropin import tally
 
+    # Some set-ups ask the driver's linker whether it optimises. Neither side has a linker.
+    CUDATestCase.skip_if_lto = lambda test, reason: None
     done = read(log)
     with log.open("a", buffering=1) as out:
         for name in names:

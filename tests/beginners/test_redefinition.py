@@ -1,4 +1,4 @@
-"""Whatever a learner edits and runs again is what runs, through `run` and through a plain launch."""
+"""Whatever a learner edits is what runs next, through `run` and through a plain launch."""
 
 import numpy as np
 import pytest

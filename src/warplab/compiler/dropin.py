@@ -1,8 +1,6 @@
 """Numba's dispatcher, with its compile and launch steps led to the engine."""
 
-import math
 import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,13 +10,16 @@ from unittest.mock import patch
 import numpy as np
 
 from warplab.compiler.arguments import Call, bind
+from warplab.compiler.cache import is_library
 from warplab.compiler.frontend import lower, private_compile, short_errors
 from warplab.compiler.internals import cuda, types
 from warplab.compiler.nvptx import compile_for_engine
 from warplab.errors import CompileError, UnsupportedError
 from warplab.launch import MAX_THREADS, Dim3
+from warplab.ptx import parse
 
 # isort: split
+from numba.core.compiler_lock import global_compiler_lock
 from numba.cuda import args as hints
 from numba.cuda import dispatcher
 from numba.cuda.cudadrv import devicearray
@@ -66,9 +67,19 @@ class _Declared:
     objectmode = False
     entry_point = None
 
+    def _refuse(self) -> NoReturn:
+        raise UnsupportedError(
+            "Only NVIDIA's compiler knows that, and the CPU engine does not use it. "
+            "A kernel's inspect_asm() gives the PTX that the engine runs."
+        )
+
+    inspect_llvm = inspect_sass = inspect_sass_cfg = _refuse
+    library = fndesc = _codelibrary = regs_per_thread = property(_refuse)
+
 
 class _Kernel(_Declared):
     resident_blocks: Callable[[int], int]
+    max_threads_per_block = MAX_THREADS
 
     def __init__(self, kernel: Any, argument_types: tuple[Any, ...]) -> None:
         super().__init__(types.void(*argument_types))
@@ -79,30 +90,29 @@ class _Kernel(_Declared):
     def inspect_asm(self, cc: object = None) -> str:
         return compile_for_engine(self.call).ptx
 
-    def inspect_types(self, file: Any = None) -> None:
+    @property
+    def _type_annotation(self) -> Any:
         with private_compile(checks=True):
-            result = lower(self.call)
-        heading = f"{result.fndesc.llvm_func_name} {self.argument_types}"
-        print(
-            heading, "-" * 80, result.type_annotation, "=" * 80, sep="\n", file=file or sys.stdout
-        )
+            return lower(self.call).type_annotation
+
+    def inspect_types(self, file: Any = None) -> None:
+        heading = f"{self.call.function.__name__} {self.argument_types}"
+        print(heading, "-" * 80, self._type_annotation, "=" * 80, sep="\n", file=file)
+
+    def _bytes_in(self, space: str) -> int:
+        variables = parse(self.inspect_asm()).variables.values()
+        return sum(variable.size for variable in variables if variable.space == space)
+
+    shared_mem_per_block = property(lambda self: self._bytes_in("shared"))
+    local_mem_per_thread = property(lambda self: self._bytes_in("local"))
+    const_mem_size = property(lambda self: self._bytes_in("const"))
 
     @property
     def cooperative(self) -> bool:
         return bool(re.search(r"call.*cudaCG", self.inspect_asm()))
 
     def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
-        return self.resident_blocks(math.prod(np.atleast_1d(blockdim).tolist()))
-
-    def _refuse(self) -> NoReturn:
-        raise UnsupportedError(
-            "Only NVIDIA's compiler knows that, and the CPU engine does not use it. "
-            "inspect_asm() gives the PTX that the engine runs."
-        )
-
-    inspect_llvm = inspect_sass = inspect_sass_cfg = _refuse
-    regs_per_thread = max_threads_per_block = property(_refuse)
-    const_mem_size = shared_mem_per_block = local_mem_per_thread = property(_refuse)
+        return self.resident_blocks(int(np.prod(blockdim)))
 
 
 def _compile(kernel: Any, sig: Any) -> _Kernel:
@@ -118,7 +128,7 @@ def _compile(kernel: Any, sig: Any) -> _Kernel:
 
 
 def _declare_device_function(function: Any, args: Any, return_type: Any = None) -> Any:
-    if dispatcher.global_compiler_lock.is_locked():  # part of a kernel's compilation
+    if global_compiler_lock.is_locked():  # part of a kernel's compilation
         return _compile_device(function, args, return_type)
     call = Call(function.py_func, function.targetoptions, (), args)
     with _errors_as_numba_raises_them(), short_errors(call), private_compile(checks=True):
@@ -139,7 +149,11 @@ def _errors_as_numba_raises_them() -> Iterator[None]:
 
 
 def _forall_threads(forall: Any, kernel: Any) -> int:
-    return forall.thread_per_block or FORALL_THREADS
+    # Spare threads show up a missing guard. Numba's kernel for `array[i] = x` has none.
+    spare = not is_library(kernel.py_func.__module__)
+    return forall.thread_per_block or (
+        FORALL_THREADS if spare else min(forall.ntasks, FORALL_THREADS)
+    )
 
 
 @dataclass

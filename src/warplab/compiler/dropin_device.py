@@ -22,8 +22,8 @@ NAME = "warplab CPU engine"
 
 
 class Stream:
-    def __init__(self, handle: int) -> None:
-        self.handle = ctypes.c_void_p(handle)
+    def __init__(self, handle: int, external: bool = False) -> None:
+        self.handle, self.external = ctypes.c_void_p(handle), external
 
     def __int__(self) -> int:
         return self.handle.value or 0
@@ -155,7 +155,7 @@ class Context:
         return Stream(next(self._handles))
 
     def create_external_stream(self, ptr: int) -> Stream:
-        return Stream(ptr)
+        return Stream(ptr, external=True)
 
     def get_default_stream(self) -> Stream:
         return Stream(0)
