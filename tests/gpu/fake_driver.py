@@ -19,7 +19,9 @@ def increment_both(driver, first, second, count, stride):
 
 
 def chatter(driver, lines):
-    os.write(1, b"a line\n" * lines)
+    puts = ctypes.CDLL(worker._C_LIBRARY).puts
+    for _ in range(lines):
+        puts(b"a line")
 
 
 def sleep(driver, milliseconds):

@@ -47,3 +47,8 @@ def busy(rounds):
     for _ in range(rounds):
         state = (state * 75 + 74) % 65537
     return state
+
+
+def insist(out):
+    assert cuda.grid(1) != 37  # here, because pytest rewrites the assertions of a test module
+    out[cuda.grid(1)] = 1

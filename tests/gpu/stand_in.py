@@ -17,7 +17,7 @@ SOURCE = Source("kernel", "cell", 1, ("def kernel():", "    while True:", "     
 def command(init_code=0):
     # The worker's own module is enough: importing the package would slow every start.
     script = Path(__file__).with_name("fake_driver.py")
-    return [sys.executable, "-u", str(script), str(init_code), str(Path(gpu.__file__).parent)]
+    return [sys.executable, str(script), str(init_code), str(Path(gpu.__file__).parent)]
 
 
 def install(patch):

@@ -9,6 +9,7 @@ import pytest
 from gpu.kernels import (
     assert_next_run_is_right,
     busy,
+    insist,
     ints,
     nap,
     number_the_cells,
@@ -203,7 +204,7 @@ def test_prints_of_a_million_threads_are_cut_short(capfd):
         print("thread", cuda.grid(1))
 
     result = run(shout, 4096, 256, timeout=10)
-    assert result.status == "finished"
+    assert result.status == "finished", result.notes
     assert result.output.startswith("thread ")
     assert len(result.output) <= 65_536
     assert run(shout, 1, 1).output == "thread 0\n"
@@ -211,10 +212,6 @@ def test_prints_of_a_million_threads_are_cut_short(capfd):
 
 
 def test_an_exception_is_a_fault_only_with_debug():
-    def insist(out):
-        assert cuda.grid(1) != 37
-        out[cuda.grid(1)] = 1
-
     out = ints(64)
     result = run(cuda.jit(debug=True, opt=False)(insist), 2, 32, out)
     assert result.status == "fault"

@@ -18,7 +18,7 @@ from warplab.source import locate
 if TYPE_CHECKING:
     from warplab.compiler.nvidia import GpuCompiled
 
-GRACE_SECONDS = 2.0  # past the deadline, before the worker is killed
+GRACE_SECONDS = 3.0  # past the deadline, before the worker is killed
 _FOREVER = 2**62  # nanoseconds
 
 _WATCHDOG = 702
@@ -138,12 +138,11 @@ class _Attempt:
     def lost(self, error: Exception, seconds: float) -> _Ending:
         """The context is gone, and with it the GPU's events and its copy of the arrays."""
         status: Status = "fault"
-        if isinstance(error, CudaError) and seconds < self.launch.timeout:
+        if isinstance(error, CudaError):
             status = "timeout" if error.code == _WATCHDOG else "fault"
             cause = f"{error}. {_MEANINGS.get(error.code, '')}".strip()
-        elif isinstance(error, CudaError):
-            # Threads that outlive the fuse can trip over what the stopped ones left undone.
-            status, cause = "timeout", f"{self.out_of_time}. Then came {error}."
+            if status == "fault" and seconds > self.launch.timeout:
+                cause += " It came after time had run out, so stopped threads may be its cause."
         elif isinstance(error, TimeoutError):
             status = "timeout"
             cause = (

@@ -17,8 +17,8 @@ from typing import IO, Any, cast
 from warplab.gpu import worker
 from warplab.gpu.worker import CudaError
 
-# -I and -S: nothing of the user's is imported. -u: the driver's printf is not held back.
-COMMAND = [sys.executable, "-I", "-S", "-u", worker.__file__]
+# -I and -S: nothing of the user's is imported.
+COMMAND = [sys.executable, "-I", "-S", worker.__file__]
 START_SECONDS = 60.0
 
 

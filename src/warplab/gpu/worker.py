@@ -17,6 +17,7 @@ from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from typing import IO, Any, NamedTuple
 
 DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+_C_LIBRARY = "ucrtbase" if sys.platform == "win32" else None
 MAX_OUTPUT_BYTES = 64 * 1024
 KEPT_MODULES = 64
 PAGE = 2 << 20  # the driver hands out memory in pages of this size
@@ -196,11 +197,13 @@ def serve(load_driver: Callable[[], Any]) -> None:
     replies = open(os.dup(1), "wb")
     printed = tempfile.TemporaryFile(buffering=0)
     os.dup2(printed.fileno(), 1)
+    flush = ctypes.CDLL(_C_LIBRARY).fflush
 
     def reply(kind: str, content: Any) -> None:
         send(replies, kind, content)
 
     def take_output() -> bytes:
+        flush(None)  # the driver prints through C's buffer
         printed.seek(0)
         output = printed.read(MAX_OUTPUT_BYTES + 1)
         printed.seek(0)
