@@ -20,6 +20,8 @@ class ArgumentError(WarplabError, TypeError):
 class CompileError(WarplabError):
     """Numba could not compile the kernel."""
 
+    original: Exception | None = None  # Numba's own, long error
+
 
 class UnsupportedError(WarplabError, NotImplementedError):
     """Valid CUDA that this back end cannot run."""

@@ -2,7 +2,8 @@
 
 import math
 import operator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Compiled:
     name: str
     ptx: str
     sources: tuple[Source, ...]
+    exceptions: Mapping[str, BaseException] = field(default_factory=dict)  # by `check.raise`
 
 
 @dataclass(frozen=True, eq=False)

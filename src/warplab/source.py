@@ -2,6 +2,7 @@
 
 import inspect
 import linecache
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import FunctionType
@@ -35,7 +36,11 @@ class Source:
 
 
 def locate(sources: Iterable[Source], file: str, line: int) -> Location:
+    """The place that PTX or Numba names, which may spell the file's path in another way."""
     for source in sources:
-        if source.file == file and 0 <= line - source.first_line < len(source.lines):
-            return Location(file, line, source.lines[line - source.first_line])
+        if os.path.basename(source.file) == os.path.basename(file):
+            if os.path.abspath(source.file) == os.path.abspath(file) or source.file[:1] == "<":
+                file = source.file
+                if 0 <= line - source.first_line < len(source.lines):
+                    return Location(file, line, source.lines[line - source.first_line])
     return Location(file, line, linecache.getline(file, line).rstrip())

@@ -1,0 +1,158 @@
+"""What Numba leaves for NVVM and libdevice to define, as inline PTX that LLVM can carry.
+
+Arithmetic with no PTX instruction stays a `call`, which the engine answers. Like libdevice's own
+code, these calls touch no memory, so they do not keep a load inside its loop.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from llvmlite import ir
+
+from warplab.compiler.markers import next_serial
+from warplab.errors import UnsupportedError
+
+_CLASSES = {"i1": "b", "i8": "h", "i16": "h", "i32": "r", "i64": "l", "float": "f", "double": "d"}
+_FLOATS = {"float": "f32", "double": "f64"}
+
+# LLVM's back end compiles these itself. It would end the process on an intrinsic that it lacks.
+_NATIVE = re.compile(
+    r"llvm\.(nvvm\.read\.ptx\.sreg\.|ctpop|ctlz|cttz|bswap|bitreverse|fma\.|fabs|sqrt|floor|ceil"
+    r"|trunc|rint|copysign|m..num|[su]m(in|ax)|abs|mem(cpy|set|move)|assume|expect|trap|lifetime"
+    r"|[su](add|sub|mul)\.with\.overflow|dbg\.|nvvm\.ptr\.)"
+)
+_ONE_INSTRUCTION = {
+    "sqrt": "sqrt.rn.{0}",
+    "fabs": "abs.{0}",
+    "fmax": "max.{0}",
+    "fmin": "min.{0}",
+    "floor": "cvt.rmi.{0}.{0}",
+    "ceil": "cvt.rpi.{0}.{0}",
+    "trunc": "cvt.rzi.{0}.{0}",
+    "rint": "cvt.rni.{0}.{0}",
+    "nearbyint": "cvt.rni.{0}.{0}",
+    "llrint": "cvt.rni.s64.{0}",
+    "fma": "fma.rn.{0}",
+    "fast_fdivide": "div.rn.{0}",
+}
+_FENCES = {f"llvm.nvvm.membar.{scope}": f"membar.{scope};" for scope in ("cta", "gl", "sys")}
+_SYNCHRONISING = re.compile(r"llvm\.nvvm\.(shfl|vote|match|bar\.warp)\.|cudaCG|vprintf")
+_OUTPUTS = {"frexp": ("mantissa", "exponent"), "modf": ("fraction", "trunc")}
+_OUTPUTS |= {"sincos": ("sin", "cos"), "fast_sincos": ("sin", "cos")}
+_OUTPUTS |= {"sincospi": ("sinpi", "cospi"), "remquo": ("remainder", "quotient")}
+
+
+@dataclass
+class _Inline:
+    text: str
+    pure: bool = False
+
+
+def barrier_serial(call: Any) -> int | None:
+    return getattr(call, "barrier_serial", None)
+
+
+def replace_externals(function: Any, defined: dict[str, Any]) -> None:
+    for block in function.blocks:
+        for call in block.instructions:
+            if isinstance(call, ir.CallInstr) and isinstance(call.callee, ir.Function):
+                if call.callee.name not in defined and not _NATIVE.match(call.callee.name):
+                    _replace(call)
+
+
+def _replace(call: Any) -> None:
+    kind = call.callee.function_type
+    returned = getattr(kind.return_type, "elements", [kind.return_type])
+    results = [part for part in returned if not isinstance(part, ir.VoidType)]
+    slots = [f"${i}" for i in range(len(results) + len(call.args))]
+    inline = _inline(call, slots[: len(results)], slots[len(results) :])
+    classes = [f"={_register_class(part)}" for part in results]
+    classes += [_register_class(argument.type) for argument in call.args]
+    classes += [] if inline.pure else ["~{memory}"]
+    call.operands[0] = ir.InlineAsm(kind, inline.text, ",".join(classes), not inline.pure)
+    call.attributes.update(("nounwind", "readnone" if inline.pure else "convergent"))
+    call.fastmath.clear()
+    call._clear_string_cache()
+
+
+def _register_class(kind: Any) -> str:
+    if isinstance(kind, ir.PointerType):
+        return "l"
+    if str(kind) not in _CLASSES:
+        raise UnsupportedError(f"The CPU engine cannot pass a {kind} to a library function.")
+    return _CLASSES[str(kind)]
+
+
+def _call(name: str, results: list[str], inputs: list[str]) -> str:
+    returned = f"({', '.join(results)}), " if results else ""
+    return f"call.uni {returned}{name.replace('.', '_')}, ({', '.join(inputs)});"
+
+
+def _inline(call: Any, results: list[str], inputs: list[str]) -> _Inline:
+    name = call.callee.name
+    if name in _FENCES:
+        return _Inline(_FENCES[name])
+    if found := re.fullmatch(r"llvm\.nvvm\.barrier0(?:\.(popc|and|or))?", name):
+        call.barrier_serial = next_serial()
+        return _Inline(f"//@ check.barrier {call.barrier_serial}: ;\\0A\\09{_barrier(found[1])}")
+    if name.startswith(("llvm.nvvm.atomic", "___numba_atomic")):
+        operation = re.search(r"[._](add|sub|inc|dec|nanmin|nanmax|min|max)\b", name)
+        value = call.args[1].type
+        kind = _FLOATS.get(str(value)) or f"u{value.width}"
+        return _Inline(f"atom.{operation[1] if operation else name}.{kind} $0, [$1], $2;")
+    if _SYNCHRONISING.match(name):
+        return _Inline(_call(name.removeprefix("llvm."), results, inputs))
+    if found := re.fullmatch(r"llvm\.(\w+)\.f(32|64)(\.i32)?", name):
+        name = f"__nv_{found[1]}{'f' * (found[2] == '32')}"
+    if name.startswith("__nv_"):
+        return _library(call, name, results, inputs)
+    if name.startswith("__numba_wrapper_h"):
+        return _Inline(_half(name.removeprefix("__numba_wrapper_h"), inputs))
+    raise UnsupportedError(
+        f"The kernel calls {name}, which needs NVIDIA's linker or a library of NVIDIA's. "
+        "The CPU engine has neither."
+    )
+
+
+def _barrier(reduction: str | None) -> str:
+    if reduction is None:
+        return "bar.sync 0;"
+    vote, outcome = "%vote${:uid}", "%outcome${:uid}"
+    start = f".reg .pred {vote}, {outcome}; setp.ne.u32 {vote}, $1, 0;\\0A\\09"
+    if reduction == "popc":
+        return f"{start}bar.red.popc.u32 $0, 0, {vote};"
+    return f"{start}bar.red.{reduction}.pred {outcome}, 0, {vote};\\0A\\09selp.u32 $0, 1, 0, {outcome};"
+
+
+def _library(call: Any, name: str, results: list[str], inputs: list[str]) -> _Inline:
+    kind = _FLOATS.get(str(call.args[0].type), "") if call.args else ""
+    suffix = "f" * (kind == "f32")
+    stem = name.removeprefix("__nv_").removesuffix(suffix)
+    if stem in _ONE_INSTRUCTION and kind:
+        return _Inline(
+            f"{_ONE_INSTRUCTION[stem].format(kind)} {', '.join(results + inputs)};", True
+        )
+    if stem not in _OUTPUTS:
+        return _Inline(_call(name, results, inputs), pure=True)
+    # A function with outputs through pointers becomes one call for each output.
+    values = sum(not isinstance(argument.type, ir.PointerType) for argument in call.args)
+    parts = [f"__nv_{part}{suffix}" for part in _OUTPUTS[stem]]
+    lines = [_call(parts.pop(0), results, inputs[:values])] if results else []
+    for index, (part, pointer) in enumerate(zip(parts, inputs[values:], strict=True)):
+        stored = "b32" if stem in ("frexp", "remquo") else kind
+        register = f"%out{index}_${{:uid}}"
+        lines += [f".reg .{stored} {register}; {_call(part, [register], inputs[:values])}"]
+        lines += [f"st.{stored} [{pointer}], {register};"]
+    return _Inline("\\0A\\09".join(lines))
+
+
+def _half(stem: str, inputs: list[str]) -> str:
+    """float16 functions, in Numba's calling convention: a status, and the result by pointer."""
+    wide = [f"%wide{index}_${{:uid}}" for index in range(len(inputs) - 1)]
+    half = "%half${:uid}"
+    name = {"div": "fdivide", "rcp": "reciprocal"}.get(stem, stem)
+    lines = [f".reg .f32 {', '.join(wide)}; .reg .b16 {half};"]
+    lines += [f"cvt.f32.f16 {to}, {slot};" for to, slot in zip(wide, inputs[1:], strict=True)]
+    lines += [_call(f"__nv_{name}f", wide[:1], wide), f"cvt.rn.f16.f32 {half}, {wide[0]};"]
+    return "\\0A\\09".join([*lines, f"st.b16 [{inputs[0]}], {half};", "mov.u32 $0, 0;"])

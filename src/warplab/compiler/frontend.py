@@ -1,0 +1,199 @@
+"""Numba's CUDA front end, run in private: no GPU, no stale device function, no trace left."""
+
+import functools
+import inspect
+import re
+import warnings
+import weakref
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
+from typing import Any
+
+from warplab.compiler import markers
+from warplab.compiler.arguments import Call
+from warplab.compiler.cache import fingerprint, is_library, sources_of
+from warplab.compiler.internals import errors
+from warplab.compiler.patching import patched
+from warplab.errors import CompileError, WarplabError
+from warplab.source import locate
+
+# isort: split
+from numba.core.target_extension import target_override
+from numba.cuda import compiler, dispatcher, target
+from numba.cuda.cudadrv import nvvm
+from numba.cuda.descriptor import cuda_target
+
+ENGINE_CAPABILITY = (7, 5)
+DATA_LAYOUT = "e-i64:64-i128:128-v16:16-v32:32-n16:32:64"
+
+_NO_NVVM = SimpleNamespace(data_layout=DATA_LAYOUT, get_ir_version=lambda: (2, 0, 3, 1))
+_plain_type = dispatcher.CUDADispatcher._numba_type_.fget
+_plain_template = dispatcher.CUDADispatcher.get_call_template
+
+
+class _Workshop:
+    """Numba's contexts, which cache all that they compile, and twins of device functions.
+
+    A learner's own dispatcher never sees our code, so `kernel[...]` on a GPU is unaffected.
+    """
+
+    def __init__(self, checks: bool) -> None:
+        self.typing = target.CUDATypingContext()
+        self.target = target.CUDATargetContext(self.typing)
+        self.twins: weakref.WeakKeyDictionary[Any, tuple[Hashable, Any]]
+        self.twins = weakref.WeakKeyDictionary()
+        if checks:
+            markers.mark_accesses(self.target)
+
+    def type_of(self, original: Any) -> Any:
+        if getattr(original, "is_twin", False):
+            return _plain_type(original)
+        version = fingerprint(original.py_func)
+        if self.twins.get(original, (None,))[0] != version:
+            self.make_twin(original, version)
+        return _plain_type(self.twins[original][1])
+
+    def make_twin(self, original: Any, version: Hashable) -> None:
+        lineinfo = not is_library(original.py_func.__module__)
+        options = {**original.targetoptions, "lineinfo": lineinfo, "opt": True}
+        twin = dispatcher.CUDADispatcher(original.py_func, targetoptions=options)
+        twin.is_twin = True
+        self.twins[original] = (version, twin)
+        if not original._can_compile:
+            for signature in original.nopython_signatures:
+                twin.compile_device(signature.args, signature.return_type)
+            twin.disable_compile()
+
+
+_workshop = functools.cache(_Workshop)
+
+
+def _call_template(self: Any, args: Any, keywords: Any) -> Any:
+    # From 0.66 on, Numba writes `min` and `max` with `*args`, which its CUDA target never folded.
+    if self.py_func.__code__.co_flags & inspect.CO_VARARGS:
+        _, args = self._compiler.fold_argument_types(args, keywords)
+    return _plain_template(self, args, keywords)
+
+
+@contextmanager
+def private_compile(
+    checks: bool, compute_capability: tuple[int, int] = ENGINE_CAPABILITY
+) -> Iterator[None]:
+    """With `checks`, Numba compiles for the engine, and nothing of NVIDIA's is loaded."""
+    device = SimpleNamespace(compute_capability=compute_capability)
+    with ExitStack() as stack:
+
+        def patch(owner: Any, **values: Any) -> None:
+            stack.enter_context(patched(owner, **values))
+
+        stack.enter_context(compiler.global_compiler_lock)
+        patch(dispatcher, get_current_device=lambda: device)
+        if checks:
+            patch(nvvm, NVVM=lambda: _NO_NVVM)
+        workshop = _workshop(checks)
+        patch(cuda_target, _typingctx=workshop.typing, _targetctx=workshop.target)
+        patch(
+            dispatcher.CUDADispatcher,
+            _numba_type_=property(lambda original: workshop.type_of(original)),
+            get_call_template=_call_template,
+        )
+        stack.enter_context(target_override("cuda"))
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "(?s).*Could not find source")
+        if checks:
+            workshop.target.refresh()  # imports the modules that the hooks go into
+            stack.enter_context(markers.lowering_hooks())
+        yield
+
+
+def lower(call: Call) -> Any:
+    """Numba's result for the kernel's body. Call this inside `private_compile`."""
+    result = compiler.compile_cuda(
+        call.function,
+        None,
+        call.types,
+        debug=bool(call.options.get("debug")),
+        lineinfo=True,
+        fastmath=bool(call.options.get("fastmath")),
+        nvvm_options={},
+        cc=ENGINE_CAPABILITY,
+    )
+    if str(result.signature.return_type) != "none":
+        raise CompileError(
+            f"{call.function.__name__} returns a value, which a kernel cannot do. "
+            "Write the result into an array that you pass in."
+        )
+    return result
+
+
+@contextmanager
+def short_errors(call: Call) -> Iterator[None]:
+    """Turn Numba's pages of error text into the cause and the learner's line."""
+    try:
+        yield
+    except WarplabError:
+        raise
+    except Exception as error:
+        shortened = CompileError(_describe(call, error))
+        shortened.original = error
+        raise shortened from None
+
+
+_CAUSES: list[tuple[str, Callable[[re.Match[str]], str]]] = [
+    (r"NameError: (name '\w+' is not defined)", lambda m: m[1]),
+    (
+        r"Untyped global name '(\w+)'.*?<class '(function|list|dict)'>",
+        lambda m: (
+            f"{m[1]} is a plain Python function. Put @cuda.jit(device=True) above it."
+            if m[2] == "function"
+            else f"{m[1]} is a {m[2]}. A kernel can use numbers, tuples and NumPy arrays."
+        ),
+    ),
+    (r"Untyped global name '(\w+)'", lambda m: f"{m[1]} cannot be used in a kernel."),
+    (r"Cannot modify readonly array|>>> setitem\(readonly", lambda m: "the array is read-only."),
+    (
+        r">>> (?:static_)?getitem\(([^\n]*)\)",
+        lambda m: f"cannot index like this: the types are {m[1]}.",
+    ),
+    (
+        r">>> (?:static_)?setitem\(([^\n]*)\)",
+        lambda m: f"cannot store like this: the array, index and value are {m[1]}.",
+    ),
+    (
+        r"cuda\.(?:stubs\.)?(shared|local)\.array|function (shared|local)\.array",
+        lambda m: f"cuda.{m[1] or m[2]}.array needs a constant shape and a dtype.",
+    ),
+    (
+        r"NRT required|_allocate|>>> (?:zeros|ones|empty|full|array|arange)\(|unsupported NumPy",
+        lambda m: (
+            "a kernel cannot create arrays or lists, as most NumPy functions do. "
+            "Pass the array in, or use cuda.local.array."
+        ),
+    ),
+    (r">>> ([^\n]*)", lambda m: f"nothing fits these argument types: {m[1]}."),
+    (r"[Rr]ecursi", lambda m: "recursion is not supported. Write it as a loop."),
+]
+
+
+def _describe(call: Call, error: Exception) -> str:
+    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
+    plain = (line.strip() for line in text.splitlines())
+    first = next((line for line in plain if line and not line.startswith("Failed in")), "")
+    if not isinstance(error, errors.NumbaError):
+        first = f"{type(error).__name__}: {first}"
+    # A device function's error is quoted inside its caller's, so the first cause is the deepest.
+    deepest = (
+        text.rpartition("mode pipeline (step: nopython frontend)")[2] if ">>>" not in text else text
+    )
+    causes = (
+        say(found) for pattern, say in _CAUSES if (found := re.search(pattern, deepest, re.S))
+    )
+    message = f"{call.function.__name__} does not compile: {next(causes, first)}"
+    sources = sources_of(call.function)
+    places = re.findall(r'File "([^"\n]+)", line (\d+)|at ([^\n]+?) \((\d+)\)', text)
+    for quoted_file, quoted_line, file, line in places:
+        place = locate(sources, quoted_file or file, int(quoted_line or line))
+        if any(place.file == source.file for source in sources):
+            return f"{message}\n    {place}"
+    return message

@@ -1,0 +1,36 @@
+"""One set of names for Numba's insides, whether `numba.cuda` is built in or is numba-cuda."""
+
+import sys
+from typing import Any
+
+from warplab.errors import BackendError
+
+try:
+    from numba import config, cuda
+except AttributeError as error:
+    if "row_stack" not in str(error):
+        raise
+    raise BackendError(
+        'numba-cuda does not work with this NumPy. Run: pip install "numpy<2.5"'
+    ) from None
+
+if config.ENABLE_CUDASIM:
+    raise BackendError(
+        "NUMBA_ENABLE_CUDASIM is set, and Numba's simulator has no compiler: "
+        "unset it and restart Python."
+    )
+
+if getattr(cuda, "implementation", "Built-in") == "Built-in":
+    from numba.core import cgutils, errors, types
+    from numba.core.typing.typeof import typeof
+else:
+    from numba.cuda import cgutils, types
+    from numba.cuda.core import errors
+    from numba.cuda.typing.typeof import typeof
+
+__all__ = ["cgutils", "copies_of", "cuda", "errors", "typeof", "types"]
+
+
+def copies_of(*modules: str) -> list[Any]:
+    """Those that are loaded. numba-cuda has its own copy of many, and still uses Numba's too."""
+    return [sys.modules[name] for name in modules if name in sys.modules]

@@ -1,0 +1,168 @@
+"""Facts about the source's control flow that the optimiser would erase, taken before it runs.
+
+check.skip SERIAL loop|branch BARRIERS SENSE: condition
+    Lanes whose condition equals SENSE now leave a loop with those barriers in it, or branch
+    round one of them to work that the other threads will do too.
+check.exit_reads SERIAL READS
+    The reads that decide when a loop ends.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from llvmlite import ir
+
+from warplab.compiler.externals import barrier_serial
+from warplab.compiler.markers import Marker, next_serial
+from warplab.graphs import Cycle, outer_cycles, reachable
+
+_ACCESSES = ("read", "write", "load", "store", "update", "swap")
+
+
+@dataclass
+class Summary:
+    """What a function does, with the functions that it calls."""
+
+    barriers: set[int] = field(default_factory=set)
+    reads: set[int] = field(default_factory=set)
+    exit_reads: set[int] = field(default_factory=set)
+    accesses: bool = False
+
+    def add(self, other: "Summary") -> None:
+        self.barriers |= other.barriers
+        self.reads |= other.reads
+        self.exit_reads |= other.exit_reads
+        self.accesses |= other.accesses
+
+
+def annotate(function: Any, defined: dict[str, Any]) -> Summary:
+    """Add the `skip` markers, once: Numba reuses a device function's module between kernels."""
+    if not hasattr(function, "summary"):
+        function.summary = Summary()
+        _Analysis(function, defined).run()
+    return function.summary
+
+
+def _successors(block: Any) -> list[Any]:
+    last = block.terminator
+    cases = [target for _, target in getattr(last, "cases", ())]
+    options = [*getattr(last, "operands", ()), getattr(last, "default", None), *cases]
+    return [option for option in options if isinstance(option, ir.Block)]
+
+
+def _variable(pointer: Any) -> Any:
+    """The stack slot that a pointer is part of, or the value that it was made from."""
+    while isinstance(pointer, ir.GEPInstr | ir.CastInstr):
+        pointer = pointer.operands[0]
+    return pointer
+
+
+class _Analysis:
+    def __init__(self, function: Any, defined: dict[str, Any]) -> None:
+        self.function, self.defined = function, defined
+        self.successors = {block: _successors(block) for block in function.blocks}
+        self.branches = [
+            b for b in function.blocks if isinstance(b.terminator, ir.ConditionalBranch)
+        ]
+        self.summaries = {block: self.summarise(block.instructions) for block in function.blocks}
+        outer = outer_cycles(function.blocks[0], self.successors.__getitem__)
+        self.loops = [loop for cycle in outer for loop in cycle.nest()]
+        self.forward = {block: list(targets) for block, targets in self.successors.items()}
+        for loop in self.loops:
+            for block in loop.nodes:
+                self.forward[block] = [b for b in self.forward[block] if b is not loop.header]
+
+    def summarise(self, instructions: Iterable[Any]) -> Summary:
+        summary = Summary()
+        for instruction in instructions:
+            if isinstance(instruction, Marker):
+                summary.accesses |= instruction.kind in _ACCESSES
+                if instruction.kind == "read":
+                    summary.reads.add(instruction.serial)
+            elif isinstance(instruction, ir.CallInstr):
+                if serial := barrier_serial(instruction):
+                    summary.barriers.add(serial)
+                elif callee := self.defined.get(getattr(instruction.callee, "name", "")):
+                    summary.add(annotate(callee, self.defined))
+        return summary
+
+    def run(self) -> None:
+        for summary in self.summaries.values():
+            self.function.summary.add(summary)
+        for loop in self.loops:
+            self.function.summary.exit_reads |= set(self.exit_reads(loop))
+            barriers = set().union(*(self.summaries[block].barriers for block in loop.nodes))
+            if barriers:
+                self.mark_skips("loop", barriers, self.exits(loop))
+        for block, summary in self.summaries.items():
+            if summary.barriers:
+                self.mark_skips("branch", summary.barriers, self.ways_round(block))
+
+    def exits(self, loop: Cycle[Any]) -> list[tuple[Any, Any]]:
+        return [
+            (block, target)
+            for block in self.branches
+            for target in self.successors[block]
+            if block in loop.nodes and target not in loop.nodes
+        ]
+
+    def forks_before(self, goal: Any) -> Iterator[tuple[Any, Any]]:
+        """The edges on which a thread gives up reaching `goal` in this pass of its loop."""
+        before = defaultdict(list)
+        for block, targets in self.forward.items():
+            for target in targets:
+                before[target].append(block)
+        leading = reachable([goal], before.__getitem__)
+        for block in self.branches:
+            if block in leading and block is not goal:
+                for target in self.successors[block]:
+                    if target not in leading:
+                        yield block, target
+
+    def ways_round(self, barrier: Any) -> Iterator[tuple[Any, Any]]:
+        after = reachable(self.successors[barrier], self.successors.__getitem__)
+        for block, target in self.forks_before(barrier):
+            shared = after & reachable([target], self.successors.__getitem__)
+            if any(self.summaries[other].accesses for other in shared):
+                yield block, target
+
+    def mark_skips(self, how: str, barriers: set[int], edges: Iterable[tuple[Any, Any]]) -> None:
+        serial, listed = next_serial(), ",".join(map(str, sorted(barriers)))
+        for block, target in edges:
+            condition, if_true, _ = block.terminator.operands
+            words = [how, listed, int(target is if_true)]
+            marker = Marker(block, "skip", serial, words, [condition])
+            marker.metadata = {k: v for k, v in block.terminator.metadata.items() if k == "dbg"}
+            block.instructions.insert(-1, marker)
+
+    def exit_reads(self, loop: Cycle[Any]) -> Iterator[int]:
+        """Slice backwards from the loop's exits, through its data and its branches."""
+        stores = defaultdict(list)
+        read_by = {}
+        for block in loop.nodes:
+            for instruction in block.instructions:
+                if isinstance(instruction, ir.StoreInstr):
+                    stores[_variable(instruction.operands[1])].append(instruction)
+                elif isinstance(instruction, ir.CallInstr) and instruction.args:
+                    stores[_variable(instruction.args[0])].append(instruction)  # its result
+                elif isinstance(instruction, Marker) and instruction.kind == "read":
+                    read_by[instruction.operands[0]] = instruction
+
+        def needs(value: Any) -> Iterator[Any]:
+            if isinstance(value, ir.Block):
+                forks = self.forks_before(value)
+                yield from (fork.terminator for fork, _ in forks if fork in loop.nodes)
+            elif isinstance(value, ir.Instruction) and value.parent in loop.nodes:
+                yield value.parent
+                yield from (o for o in value.operands if isinstance(o, ir.Instruction))
+                yield from (
+                    o for o, _ in getattr(value, "incomings", ()) if isinstance(o, ir.Instruction)
+                )
+                if isinstance(value, ir.LoadInstr):
+                    yield from stores[_variable(value.operands[0])]
+                    yield read_by.get(value.operands[0])
+
+        needed = reachable((block.terminator for block, _ in self.exits(loop)), needs)
+        yield from self.summarise(needed).reads

@@ -1,0 +1,1 @@
+"""What the translator needs to know about a kernel's PTX before it writes any code."""

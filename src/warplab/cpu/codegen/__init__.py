@@ -1,0 +1,1 @@
+"""PTX to LLVM IR in which one operation serves a whole warp."""

@@ -1,0 +1,255 @@
+"""Writes LLVM IR as text. A value is one scalar or 32 lanes; mixing the two broadcasts."""
+
+import itertools
+import struct
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from warplab.cpu import runtime
+from warplab.cpu.runtime.language import fields
+
+_FLOAT_BITS = {"float": 32, "double": 64}
+_UNLIKELY = ', !prof !{!"branch_weights", i32 1, i32 4000}'
+
+
+@dataclass(frozen=True)
+class Value:
+    kind: str  # of one lane: "i1" to "i64", "float" or "double"
+    text: str
+    varies: bool = False
+
+    @property
+    def type(self) -> str:
+        return f"<32 x {self.kind}>" if self.varies else self.kind
+
+    @property
+    def bits(self) -> int:
+        return bits_of(self.kind)
+
+    @property
+    def is_float(self) -> bool:
+        return self.kind in _FLOAT_BITS
+
+    def __str__(self) -> str:
+        return f"{self.type} {self.text}"
+
+
+Operand = Value | int | float
+
+
+def bits_of(kind: str) -> int:
+    return _FLOAT_BITS.get(kind) or int(kind[1:])
+
+
+def constant(kind: str, number: int | float) -> Value:
+    if kind not in _FLOAT_BITS:
+        half = 1 << bits_of(kind) - 1
+        return Value(kind, str((int(number) + half) % (2 * half) - half))
+    if kind == "float":
+        (number,) = struct.unpack("f", struct.pack("f", number))
+    return Value(kind, "0x" + struct.pack(">d", number).hex())
+
+
+def lane_constants(kind: str, number_of: Callable[[int], int]) -> Value:
+    items = ", ".join(str(constant(kind, number_of(lane))) for lane in range(32))
+    return Value(kind, f"<{items}>", varies=True)
+
+
+def word(number: int) -> Value:
+    return constant("i64", number)
+
+
+class Builder:
+    """One function's body. `module` gathers the declarations and helpers that it needs."""
+
+    def __init__(self, module: dict[str, str]) -> None:
+        self.module = module
+        self.slots: list[str] = []
+        self.lines: list[str] = []
+        self._numbers = itertools.count()
+
+    def function(self, head: str) -> str:
+        attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
+        return "\n".join([f"define {head} {attributes} {{", *self.slots, *self.lines, "}"])
+
+    def fresh(self, prefix: str = "at") -> str:
+        return f"{prefix}.{next(self._numbers)}"
+
+    def emit(self, code: str, kind: str, varies: bool = False) -> Value:
+        value = Value(kind, self.fresh("%v"), varies)
+        self.lines.append(f"{value.text} = {code}")
+        return value
+
+    # Control
+
+    def label(self, name: str) -> None:
+        self.lines.append(f"{name}:")
+
+    def jump(self, target: str) -> None:
+        self.lines.append(f"br label %{target}")
+
+    def branch(self, condition: Value, yes: str, no: str, rarely: bool = False) -> None:
+        self.lines.append(f"br {condition}, label %{yes}, label %{no}{_UNLIKELY * rarely}")
+
+    def leave_if(self, condition: Value, target: str, rarely: bool = False) -> None:
+        onward = self.fresh()
+        self.branch(condition, target, onward, rarely)
+        self.label(onward)
+
+    @contextmanager
+    def when(self, condition: Value, rarely: bool = False) -> Iterator[None]:
+        inside, after = self.fresh(), self.fresh()
+        self.branch(condition, inside, after, rarely)
+        self.label(inside)
+        yield
+        self.jump(after)
+        self.label(after)
+
+    @contextmanager
+    def each_lane(self, mask: Value) -> Iterator[Value]:
+        left = self.variable(mask)
+        top = self.fresh()
+        self.jump(top)
+        self.label(top)
+        now = self.get(left)
+        with self.when(self.compare("ne", now, 0)):
+            self.set(left, self.op("and", now, self.op("sub", now, 1)))
+            yield self.resize(self.intrinsic("cttz", now, flag=True), 64)
+            self.jump(top)
+            self.label(self.fresh())
+
+    # Variables and memory
+
+    def variable(self, initial: Value) -> Value:
+        """A stack slot, which LLVM turns back into a register."""
+        slot = Value(initial.kind, self.fresh("%slot"), initial.varies)
+        self.slots.append(f"{slot.text} = alloca {slot.type}")
+        self.set(slot, initial)
+        return slot
+
+    def get(self, slot: Value) -> Value:
+        return self.emit(f"load {slot.type}, {slot.type}* {slot.text}", slot.kind, slot.varies)
+
+    def set(self, slot: Value, value: Value) -> None:
+        self.lines.append(f"store {value}, {slot.type}* {slot.text}")
+
+    def scratch(self, purpose: str, size: int = 256) -> Value:
+        """The address of stack memory, the same for each use with that purpose."""
+        line = f"%{purpose}.{size} = alloca [{size} x i8], align 64"
+        if line not in self.slots:
+            self.slots.append(line)
+        return self.emit(f"ptrtoint [{size} x i8]* %{purpose}.{size} to i64", "i64")
+
+    def pointer(self, address: Value, target: str, offset: int = 0) -> str:
+        start = self.emit(f"inttoptr {address} to i8*", "i8").text
+        moved = self.emit(f"getelementptr i8, i8* {start}, i64 {offset}", "i8").text
+        return f"{target}* " + self.emit(f"bitcast i8* {moved} to {target}*", "i8").text
+
+    def load(self, kind: str, address: Value, offset: int = 0, varies: bool = False) -> Value:
+        target = Value(kind, "", varies).type
+        return self.emit(
+            f"load {target}, {self.pointer(address, target, offset)}, align 1", kind, varies
+        )
+
+    def store(self, value: Value, address: Value, offset: int = 0) -> None:
+        self.lines.append(f"store {value}, {self.pointer(address, value.type, offset)}, align 1")
+
+    def field(self, owner: Value, layout: type, name: str, bits: int = 64) -> Value:
+        return self.resize(self.load("i64", owner, fields(layout)[name].offset), bits)
+
+    def set_field(self, owner: Value, layout: type, name: str, value: Value) -> None:
+        self.store(self.resize(value, 64), owner, fields(layout)[name].offset)
+
+    def spill(self, value: Value, purpose: str) -> Value:
+        """The address of a copy of all 32 lanes."""
+        address = self.scratch(purpose)
+        self.store(self.spread(value), address)
+        return address
+
+    # Calls
+
+    def call(self, address: int | Value, returns: str, *args: Value) -> Value:
+        signature = f"{returns} ({', '.join(arg.type for arg in args)})*"
+        start = word(address) if isinstance(address, int) else address
+        target = self.emit(f"inttoptr {start} to {signature}", "i8").text
+        code = f"call {returns} {target}({', '.join(map(str, args))})"
+        if returns != "void":
+            return self.emit(code, returns)
+        self.lines.append(code)
+        return word(0)
+
+    def call_runtime(self, function: Callable[..., object], *args: Value | int) -> Value:
+        words = (word(arg) if isinstance(arg, int) else self.resize(arg, 64) for arg in args)
+        return self.call(runtime.address(function), "i64", *words)
+
+    def call_named(self, name: str, like: Value, *args: object) -> Value:
+        return self.emit(
+            f"call {like.type} @{name}({', '.join(map(str, args))})", like.kind, like.varies
+        )
+
+    def intrinsic(self, name: str, *operands: Operand, flag: bool | None = None) -> Value:
+        values = self.alike(*operands)
+        first = values[0]
+        suffix = (
+            ("v32" if first.varies else "") + ("f" if first.is_float else "i") + str(first.bits)
+        )
+        args = values if flag is None else [*values, constant("i1", flag)]
+        full = f"llvm.{name}.{suffix}"
+        self.module[full] = f"declare {first.type} @{full}({', '.join(a.type for a in args)})"
+        return self.call_named(full, first, *args)
+
+    # Arithmetic
+
+    def spread(self, value: Value) -> Value:
+        if value.varies:
+            return value
+        wide = f"<32 x {value.kind}>"
+        one = self.emit(f"insertelement {wide} undef, {value}, i32 0", value.kind, True)
+        return self.emit(
+            f"shufflevector {one}, {wide} undef, <32 x i32> zeroinitializer", value.kind, True
+        )
+
+    def alike(self, *operands: Operand) -> list[Value]:
+        """Numbers take the type of the first value, and all spread if one varies."""
+        given = [operand for operand in operands if isinstance(operand, Value)]
+        values = [o if isinstance(o, Value) else constant(given[0].kind, o) for o in operands]
+        return list(map(self.spread, values)) if any(v.varies for v in given) else values
+
+    def op(self, name: str, *operands: Operand) -> Value:
+        result, *others = self.alike(*operands)
+        for other in others:
+            result = self.emit(f"{name} {result}, {other.text}", result.kind, result.varies)
+        return result
+
+    def compare(self, how: str, left: Operand, right: Operand) -> Value:
+        a, b = self.alike(left, right)
+        return self.emit(f"{'f' if a.is_float else 'i'}cmp {how} {a}, {b.text}", "i1", a.varies)
+
+    def select(self, condition: Value, yes: Operand, no: Operand) -> Value:
+        a, b = self.alike(yes, no)
+        if condition.varies:
+            a, b = self.spread(a), self.spread(b)
+        return self.emit(f"select {condition}, {a}, {b}", a.kind, a.varies)
+
+    def cast(self, how: str, value: Value, kind: str) -> Value:
+        if kind == value.kind:
+            return value
+        return self.emit(
+            f"{how} {value} to {Value(kind, '', value.varies).type}", kind, value.varies
+        )
+
+    def as_bits(self, value: Value) -> Value:
+        return self.cast("bitcast", value, f"i{value.bits}")
+
+    def resize(self, value: Value, bits: int, is_signed: bool = False) -> Value:
+        how = "trunc" if bits < value.bits else "sext" if is_signed else "zext"
+        return self.cast(how, value, f"i{bits}")
+
+    def to_mask(self, predicate: Value) -> Value:
+        if predicate.varies:
+            return self.emit(f"bitcast {predicate} to i32", "i32")
+        return self.resize(predicate, 32, is_signed=True)
+
+    def from_mask(self, mask: Value) -> Value:
+        return self.emit(f"bitcast {mask} to <32 x i1>", "i1", varies=True)

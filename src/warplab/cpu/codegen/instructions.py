@@ -1,0 +1,157 @@
+"""Code for the instructions that run straight through, without waiting for other threads."""
+
+from warplab.cpu.analysis.kernel import callee
+from warplab.cpu.analysis.origins import check_kind, compiled_effect, source_effect
+from warplab.cpu.codegen import mathlib
+from warplab.cpu.codegen.arithmetic import OPERATIONS, decode, encode, input_types
+from warplab.cpu.codegen.builder import Value, constant, word
+from warplab.cpu.codegen.memory import Memory
+from warplab.cpu.codegen.registers import Registers, Strided
+from warplab.cpu.runtime import bounds, reports
+from warplab.cpu.runtime.state import Machine, Warp
+from warplab.errors import UnsupportedError
+from warplab.ptx import Instruction
+from warplab.ptx.syntax import TYPE_BITS, Operand
+
+_NO_CODE = ("bra", "ret", "exit", "trap", "nanosleep")
+
+
+def call_arguments(instruction: Instruction) -> tuple[Operand, ...]:
+    arguments = instruction.operands[-1]
+    return arguments if isinstance(arguments, tuple) else ()
+
+
+class Instructions:
+    def __init__(self, registers: Registers, memory: Memory) -> None:
+        self.registers, self.memory = registers, memory
+        self.code, self.kernel, self.strides = registers.code, registers.kernel, registers.strides
+
+    def translate(self, instruction: Instruction) -> None:
+        op = instruction.op
+        if op in _NO_CODE:
+            pass
+        elif instruction.guard:
+            raise self.unsupported(instruction, f"a guarded {instruction.opcode}")
+        elif op == "check":
+            self._check(instruction)
+        elif compiled_effect(instruction):
+            self.memory.access(instruction)
+        elif op in ("membar", "fence"):
+            self.memory.fence(instruction)
+        elif op == "ld":
+            self._parameter(instruction)
+        elif op == "call":
+            self._call(instruction)
+        elif op == "activemask":
+            self._write(instruction, self.registers.mask)
+        elif op == "mov" and any(isinstance(operand, tuple) for operand in instruction.operands):
+            self._regroup(instruction)
+        elif op in OPERATIONS and instruction.types and not _is_exotic(instruction):
+            self._compute(instruction)
+        else:
+            raise self.unsupported(instruction, f"the instruction {instruction.opcode}")
+
+    def unsupported(self, instruction: Instruction, what: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"The CPU engine does not support {what}.\n    {self.kernel.location(instruction)}"
+        )
+
+    def _write(self, instruction: Instruction, value: Value) -> None:
+        is_signed = bool(instruction.types) and instruction.types[0][0] == "s" and value.bits > 1
+        self.registers.write(instruction, instruction.writes[0], value, is_signed)
+
+    def _compute(self, instruction: Instruction) -> None:
+        code, registers = self.code, self.registers
+        kinds = input_types(instruction)
+        inputs = [
+            registers.held(o, TYPE_BITS[k]) for o, k in zip(instruction.inputs, kinds, strict=True)
+        ]
+
+        def apply(values: list[Value]) -> Value:
+            decoded = [decode(code, value, kind) for value, kind in zip(values, kinds, strict=True)]
+            result = OPERATIONS[instruction.op](code, instruction, *decoded)
+            return encode(code, result, instruction.types[0])
+
+        stride, guess = self.strides.result(instruction)
+        if stride is None or (guess and instruction not in self.strides.guesses):
+            result = apply([registers.expand(value) for value in inputs])
+            self._write(instruction, result)
+            return
+        if guess:
+            lowest, highest = registers.end_lanes()
+            first, last = (
+                apply([registers.at_lane(v, lane) for v in inputs]) for lane in (lowest, highest)
+            )
+            base = registers.at_lane(Strided(first, -stride), lowest)
+            is_wrong = code.compare("ne", registers.at_lane(Strided(base, stride), highest), last)
+            code.leave_if(is_wrong, "guessed_wrong", rarely=True)
+        else:
+            base = apply([value.held for value in inputs])
+        is_kept_whole = self.strides.of(instruction.writes[0]) is None
+        self._write(instruction, registers.expand(Strided(base, stride)) if is_kept_whole else base)
+
+    def _parameter(self, instruction: Instruction) -> None:
+        code, address = self.code, instruction.address
+        names = [parameter.name for parameter in self.kernel.function.parameters]
+        if address is None or address.base not in names:
+            raise self.unsupported(instruction, "a call that LLVM did not inline")
+        table = code.field(self.registers.machine, Machine, "parameters")
+        offset = 8 * names.index(str(address.base)) + address.offset
+        self._write(instruction, code.load(f"i{TYPE_BITS[instruction.types[0]]}", table, offset))
+
+    def _regroup(self, instruction: Instruction) -> None:
+        """`mov` between one register and several narrower ones."""
+        code, registers = self.code, self.registers
+        target, source = instruction.operands
+        bits = TYPE_BITS[instruction.types[0]]
+        if isinstance(source, tuple):
+            width = bits // len(source)
+            parts = (code.resize(registers.lanes(part, width), bits) for part in source)
+            self._write(
+                instruction,
+                code.op("or", *(code.op("shl", p, n * width) for n, p in enumerate(parts))),
+            )
+        elif isinstance(target, tuple):
+            whole = registers.lanes(source, bits)
+            for number, name in enumerate(target):
+                if name != "_":
+                    registers.write(
+                        instruction, str(name), code.op("lshr", whole, number * bits // len(target))
+                    )
+
+    def _call(self, instruction: Instruction) -> None:
+        code, registers, name = self.code, self.registers, callee(instruction)
+        args = [registers.lanes(operand) for operand in call_arguments(instruction)]
+        result: Value | None = word(0)
+        if name == "vprintf":
+            rows = (code.spill(arg, f"row{number}") for number, arg in enumerate(args))
+            code.call_runtime(bounds.print_line, registers.warp, registers.mask, *rows)
+        elif name != "cudaCGGetIntrinsicHandle":
+            result = mathlib.evaluate(code, name, args) if name.startswith("__nv_") else None
+        if result is None:
+            raise self.unsupported(instruction, f"the function {name.removeprefix('__nv_')}")
+        self._write(instruction, code.as_bits(result))
+
+    def _check(self, instruction: Instruction) -> None:
+        code, registers, kind = self.code, self.registers, check_kind(instruction)
+        if kind == "index" or source_effect(instruction):
+            self.memory.check(instruction)
+        elif kind == "raise":
+            site, is_fatal = self.kernel.site_number[instruction], instruction.words[1] == "fatal"
+            code.call_runtime(reports.raised, registers.warp, site, registers.mask, int(is_fatal))
+        elif kind == "skip":
+            sense = constant("i1", int(instruction.words[3]))
+            skips = code.to_mask(
+                code.compare("eq", registers.lanes(instruction.operands[0], 1), sense)
+            )
+            masks = code.field(registers.warp, Warp, "skipped")
+            offset = 8 * list(self.kernel.skip_groups).index(instruction.words[0])
+            skipped = code.op(
+                "or", code.load("i32", masks, offset), code.op("and", skips, registers.mask)
+            )
+            code.store(skipped, masks, offset)
+
+
+def _is_exotic(instruction: Instruction) -> bool:
+    modifiers = set(instruction.modifiers)
+    return bool(modifiers & {"bf16", "f16x2", "bf16x2", "b128", "cc", "sat", "rz", "rm", "rp"})

@@ -1,0 +1,211 @@
+"""A kernel's whole function: its nodes in order, and the masks that steer lanes between them."""
+
+from dataclasses import dataclass
+
+from warplab.cpu.analysis.kernel import Kernel
+from warplab.cpu.analysis.layout import Node
+from warplab.cpu.analysis.strides import Guess, Strides
+from warplab.cpu.codegen.builder import Builder, Value, constant, word
+from warplab.cpu.codegen.instructions import Instructions
+from warplab.cpu.codegen.memory import Memory
+from warplab.cpu.codegen.points import Points, StopPoint
+from warplab.cpu.codegen.registers import Registers
+from warplab.cpu.jit import Target
+from warplab.cpu.runtime import state
+from warplab.cpu.runtime.language import dtype
+from warplab.cpu.runtime.state import Fragment, Machine, Step, Warp
+
+ENTRY_NAME = "run_fragment"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """What the code is specialised for, besides the kernel."""
+
+    checks_all: bool
+    shadowed: frozenset[int]  # regions in which races or unwritten cells are looked for
+    polled: frozenset[int]
+    whole_rows: bool
+    guess: Guess
+
+
+@dataclass
+class Translation:
+    text: str
+    points: list[StopPoint]
+    frame_size: int
+    highest_guess: Guess
+
+
+def translate(kernel: Kernel, variant: Variant, target: Target) -> Translation:
+    return _Translator(kernel, variant, target).run()
+
+
+class _Translator:
+    def __init__(self, kernel: Kernel, variant: Variant, target: Target) -> None:
+        self.kernel, self.variant = kernel, variant
+        self.strides = Strides(
+            kernel.function,
+            kernel.flow,
+            kernel.nodes,
+            kernel.live,
+            variant.whole_rows,
+            variant.guess,
+            kernel.local_strides,
+        )
+        self.code = code = Builder({})
+        self.registers = registers = Registers(code, kernel, self.strides)
+        self.masks = {node: code.variable(constant("i32", 0)) for node in kernel.nodes}
+        self.clock = code.variable(code.field(registers.warp, Warp, "clock"))
+        self.busy = code.variable(word(0))
+        memory = Memory(
+            registers, self.clock, variant.shadowed, variant.polled, target.has_masked_memory
+        )
+        self.instructions = Instructions(registers, memory)
+        self.points = Points(registers, self.masks, preempts_all=variant.checks_all)
+
+    def run(self) -> Translation:
+        code, registers = self.code, self.registers
+        for instruction in self.strides.constants.values():
+            self.instructions.translate(instruction)
+        cases = " ".join(f"i64 {n}, label %resume.{n}" for n in self.points.number_of.values())
+        code.lines.append(
+            f"switch {code.field(registers.fragment, Fragment, 'point')}, label %start [{cases}]"
+        )
+        code.label("start")
+        code.set(
+            self.masks[self.kernel.nodes[0]], code.field(registers.fragment, Fragment, "mask", 32)
+        )
+        for loop in self.kernel.nodes[0].loops:
+            self.points.count_entry(loop)
+        code.jump("node.0")
+        for node in self.kernel.nodes:
+            self.node(node)
+        for label, why in (
+            ("stopped", state.AT_POINT),
+            ("exited", state.EXITED),
+            ("guessed_wrong", state.GUESSED_WRONG),
+        ):
+            code.label(label)
+            code.set_field(registers.warp, Warp, "clock", code.get(self.clock))
+            busy = code.op(
+                "add", code.field(registers.machine, Machine, "busy_lanes"), code.get(self.busy)
+            )
+            code.set_field(registers.machine, Machine, "busy_lanes", busy)
+            code.lines.append(f"ret i64 {why}")
+        function = code.function(f"i64 @{ENTRY_NAME}({registers.fragment})")
+        return Translation(
+            "\n".join([*code.module.values(), function]),
+            self.points.all,
+            -(-(self.points.frame_size + 8) // 64) * 64,  # the hash reads whole words
+            max(self.strides.guesses.values(), default=Guess.NOTHING),
+        )
+
+    def node(self, node: Node) -> None:
+        code, registers = self.code, self.registers
+        code.label(f"node.{node.number}")
+        instructions = node.instructions
+        if node in self.points.number_of:
+            self.stop_and_resume(node)
+        self.enter(node)
+        code.set(self.masks[node], constant("i32", 0))
+        self.account(node)
+        if (
+            node in self.points.number_of
+            and self.points.all[self.points.number_of[node]].kind >= state.BARRIER
+        ):
+            self.points.collect(instructions[0])
+            instructions = instructions[1:]
+        hoisted = set(self.strides.constants.values())
+        for instruction in instructions:
+            if instruction not in hoisted:
+                self.instructions.translate(instruction)
+        self.branch(node)
+
+    def enter(self, node: Node) -> None:
+        self.registers.mask = self.code.get(self.masks[node])
+        self.registers.current = {}
+
+    def stop_and_resume(self, node: Node) -> None:
+        code, stop, onward = self.code, self.code.fresh(), self.code.fresh()
+        code.branch(self.points.should_stop(node, code.get(self.clock)), stop, onward, rarely=True)
+        code.label(stop)
+        self.enter(node)
+        self.points.save(node)
+        code.jump("stopped")
+        code.label(f"resume.{self.points.number_of[node]}")
+        mask = self.points.restore(node)
+        code.set(self.masks[node], mask)
+        if waiting := sorted(self.strides.waiting[node]):
+            code.leave_if(code.compare("ne", mask, 0), onward)
+            self.go_to_first(waiting, may_be_none=False)
+        else:
+            code.jump(onward)
+        code.label(onward)
+
+    def account(self, node: Node) -> None:
+        code, registers = self.code, self.registers
+        # Every loop has a branch, so the clock always advances towards the end of the turn.
+        if not (count := len(self.kernel.cost(node))):
+            return
+        clock = code.get(self.clock)
+        if self.variant.checks_all:
+            steps = code.field(registers.warp, Warp, "steps")
+            code.set_field(registers.warp, Warp, "steps", code.op("add", steps, 1))
+            in_ring = code.op("add", code.op("and", steps, state.TRACE_TAIL - 1), state.TRACE_HEAD)
+            offset = code.op("mul", code.intrinsic("umin", steps, in_ring), dtype(Step).itemsize)
+            step = code.op("add", code.field(registers.warp, Warp, "trace"), offset)
+            alive = code.op("shl", code.field(registers.warp, Warp, "alive"), 32)
+            code.set_field(step, Step, "clock", clock)
+            code.set_field(step, Step, "node", word(node.number))
+            code.set_field(
+                step, Step, "masks", code.op("or", alive, code.resize(registers.mask, 64))
+            )
+        code.set(self.clock, code.op("add", clock, count))
+        active = code.resize(code.intrinsic("ctpop", registers.mask), 64)
+        code.set(self.busy, code.op("add", code.get(self.busy), code.op("mul", active, count)))
+
+    def branch(self, node: Node) -> None:
+        code, mask = self.code, self.registers.mask
+        if node.condition is None:
+            self.send(node, [(node.successors[0], mask)])
+            return
+        condition = self.registers.lanes(node.condition)
+        if self.strides.diverges(node):
+            taken = code.op("and", code.to_mask(condition), mask)
+            self.send(
+                node, list(zip(node.successors, (taken, code.op("xor", mask, taken)), strict=True))
+            )
+            return
+        labels = [code.fresh(), code.fresh()]
+        code.branch(condition, labels[0], labels[1])
+        for label, successor in zip(labels, node.successors, strict=True):
+            code.label(label)
+            self.send(node, [(successor, mask)])
+
+    def send(self, node: Node, groups: list[tuple[Node | None, Value]]) -> None:
+        """Make each group of lanes wait at its target, then go to the first node that has any."""
+        code, warp = self.code, self.registers.warp
+        occupied = set(self.strides.waiting[node])
+        for target, mask in groups:
+            if target is None:
+                alive = code.op(
+                    "and", code.field(warp, Warp, "alive", 32), code.op("xor", mask, -1)
+                )
+                code.set_field(warp, Warp, "alive", alive)
+                continue
+            if target in occupied:
+                mask = code.op("or", mask, code.get(self.masks[target]))
+            occupied.add(target)
+            code.set(self.masks[target], mask)
+            for loop in target.loops:
+                if loop not in node.loops:
+                    self.points.count_entry(loop)
+        targets = [target for target, _ in groups]
+        self.go_to_first(self.strides.next_nodes(node, targets), may_be_none=None in targets)
+
+    def go_to_first(self, nodes: list[Node], may_be_none: bool) -> None:
+        code = self.code
+        for node in nodes if may_be_none else nodes[:-1]:
+            code.leave_if(code.compare("ne", code.get(self.masks[node]), 0), f"node.{node.number}")
+        code.jump("exited" if may_be_none else f"node.{nodes[-1].number}")

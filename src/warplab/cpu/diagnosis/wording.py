@@ -1,0 +1,30 @@
+"""How findings speak of threads."""
+
+from warplab.launch import Dim3, Launch
+
+
+def _coordinates(flat: int, size: Dim3) -> str:
+    x, y, z = flat % size[0], flat // size[0] % size[1], flat // (size[0] * size[1])
+    return f"({x}, {y}, {z})" if size[2] > 1 else f"({x}, {y})" if size[1] > 1 else str(x)
+
+
+def thread_name(launch: Launch, block: int, thread: int) -> str:
+    return (
+        f"thread {_coordinates(int(thread), launch.threads)} "
+        f"of block {_coordinates(int(block), launch.blocks)}"
+    )
+
+
+def counted(count: int, noun: str = "thread") -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def crowd(count: int, first: str, complete: bool = True) -> str:
+    """The subject of a sentence whose verb is `verb(count, ...)`."""
+    if count == 1:
+        return first[0].upper() + first[1:]
+    return f"{'' if complete else 'At least '}{count} threads (first {first})"
+
+
+def verb(count: int, plural: str) -> str:
+    return plural if count != 1 else plural + ("es" if plural[-1] in "oshx" else "s")

@@ -1,0 +1,57 @@
+"""LLVM IR to machine code in this process."""
+
+import functools
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from warplab.llvm import optimise, target_machine
+
+
+@dataclass(frozen=True)
+class Target:
+    triple: str
+    cpu: str
+    features: str
+
+    @property
+    def has_masked_memory(self) -> bool:
+        """Whether it loads and stores 32 lanes under a mask without a branch for each."""
+        return "+avx512bw" in self.features
+
+
+@functools.cache
+def host() -> Target:
+    """This CPU, or the older one that WARPLAB_CPU names, such as `x86-64` or `haswell`."""
+    if cpu := os.environ.get("WARPLAB_CPU"):
+        return Target(llvm.get_process_triple(), cpu, "")
+    features = llvm.get_host_cpu_features().flatten()
+    return Target(llvm.get_process_triple(), llvm.get_host_cpu_name(), features)
+
+
+def _prepare(text: str, target: Target) -> tuple[Any, Any]:
+    machine = target_machine(
+        target.triple, target.cpu, target.features, opt=2, codemodel="jitdefault", jit=True
+    )
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple = target.triple
+    optimise(module, machine, level=1)
+    return module, machine
+
+
+def object_code(text: str, target: Target) -> bytes:
+    module, machine = _prepare(text, target)
+    return machine.emit_object(module)
+
+
+class Library:
+    """Machine code, which lives as long as this object."""
+
+    def __init__(self, text: str) -> None:
+        self._engine = llvm.create_mcjit_compiler(*_prepare(text, host()))
+        self._engine.finalize_object()
+
+    def address(self, function: str) -> int:
+        return self._engine.get_function_address(function)

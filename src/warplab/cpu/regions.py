@@ -1,0 +1,161 @@
+"""The memory of one launch: the caller's arrays, and the kernel's shared, local and constant ones."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from warplab.cpu.analysis.kernel import Kernel
+from warplab.cpu.analysis.origins import DYNAMIC_SHARED
+from warplab.cpu.arena import Arena, fill
+from warplab.cpu.runtime import state
+from warplab.cpu.runtime.state import GLOBAL, LOCAL, SHARED, STRONG, WRITES
+from warplab.errors import ArgumentError, LaunchError
+from warplab.launch import MAX_SHARED_BYTES, Buffer, Launch
+
+MAX_LOCAL_BYTES = 512 * 1024  # a thread, as on a GPU
+LOCAL_BYTES_RESIDENT = 128 << 20
+GARBAGE = 0xCD  # what shared and local memory hold before they are written
+
+
+@dataclass
+class Extent:
+    """Memory that one or more regions lie in. Arguments that overlap share one."""
+
+    regions: list[int]
+    start: int
+    end: int
+
+
+class Arguments:
+    """The arrays that a launch was given, and how they overlap."""
+
+    def __init__(self, kernel: Kernel, launch: Launch) -> None:
+        self.kernel = kernel
+        self.buffers = [p for p in launch.parameters if isinstance(p, Buffer)]
+        self.bounds = [byte_bounds(b.array) if b.array.size else (0, 0) for b in self.buffers]
+        self.extents: list[Extent] = []
+        for (start, end), number in sorted((b, n) for n, b in enumerate(self.bounds)):
+            if self.extents and start < self.extents[-1].end:
+                self.extents[-1].regions.append(number)
+                self.extents[-1].end = max(end, self.extents[-1].end)
+            else:
+                self.extents.append(Extent([number], start, end))
+        for number, buffer in enumerate(self.buffers):
+            if number in kernel.surely_written and not buffer.array.flags.writeable:
+                raise ArgumentError(f"{kernel.name} writes to {buffer.name}, which is read-only.")
+        variables = range(len(self.buffers), len(kernel.origins.regions))
+        self.groups = [extent.regions for extent in self.extents] + [[n] for n in variables]
+
+    def snapshot(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Copies of the arrays that a second start must find unchanged: those read and written."""
+        at_risk = self.kernel.written & self.with_aliases(self.kernel.loaded)
+        arrays = [buffer.array for number, buffer in enumerate(self.buffers) if number in at_risk]
+        return [(array, array.copy("K")) for array in arrays if array.flags.writeable]
+
+    def with_aliases(self, regions: frozenset[int]) -> frozenset[int]:
+        return frozenset(n for group in self.groups if regions.intersection(group) for n in group)
+
+
+def accesses(kernel: Kernel, group: list[int]) -> set[tuple[int, int]]:
+    return set().union(*(kernel.source_accesses.get(region, ()) for region in group))
+
+
+def needs_shadow(kernel: Kernel, group: list[int]) -> bool:
+    """Global memory cannot race if nothing writes it, or if every access is atomic or volatile."""
+    effects = [effect for effect, _ in accesses(kernel, group)]
+    if kernel.space_of(group[0]) in (SHARED, LOCAL):
+        return bool(effects)
+    return any(e & WRITES for e in effects) and not all(e & STRONG for e in effects)
+
+
+def check_sizes(kernel: Kernel, launch: Launch) -> None:
+    variables = kernel.module.variables.values()
+    shared = launch.shared_bytes + sum(v.size for v in variables if v.space == "shared")
+    if shared > MAX_SHARED_BYTES:
+        raise LaunchError(
+            f"{kernel.name} needs {shared:,} bytes of shared memory a block, and the limit is "
+            f"{MAX_SHARED_BYTES:,}."
+        )
+    local = sum(kernel.local_strides.values())
+    limit = min(MAX_LOCAL_BYTES, LOCAL_BYTES_RESIDENT // math.prod(launch.threads))
+    if local > limit:
+        raise LaunchError(
+            f"{kernel.name} needs {local:,} bytes of local memory a thread, and for blocks of "
+            f"this size the limit is {limit:,}."
+        )
+
+
+class Regions:
+    def __init__(
+        self,
+        kernel: Kernel,
+        launch: Launch,
+        arguments: Arguments,
+        arena: Arena,
+        blocks: int,
+        warps: int,
+    ) -> None:
+        self.kernel, self.arguments, self.arena = kernel, arguments, arena
+        self.table, self.address = arena.structs(state.Region, len(kernel.origins.regions))
+        self.extents = list(arguments.extents)
+        self.constants: list[tuple[int, bytes]] = []
+        for number, (buffer, (start, end)) in enumerate(
+            zip(arguments.buffers, arguments.bounds, strict=True)
+        ):
+            fill(
+                self.table[number],
+                start=start,
+                size=end - start,
+                writable=buffer.array.flags.writeable,
+            )
+        for number in range(len(arguments.buffers), len(self.table)):
+            self._allocate(number, launch, blocks, warps)
+
+    def _allocate(self, number: int, launch: Launch, blocks: int, warps: int) -> None:
+        name, space = self.kernel.origins.regions[number], self.kernel.space_of(number)
+        variable = self.kernel.module.variables.get(name)
+        size = launch.shared_bytes if name == DYNAMIC_SHARED or not variable else variable.size
+        per_block = per_warp = 0
+        if space == SHARED:
+            per_block = -(-size // 64) * 64
+        elif space == LOCAL:
+            size = per_warp = 32 * self.kernel.local_strides[name]
+            per_block = warps * per_warp
+        memory, start = self.arena.bytes(blocks * per_block or size)
+        if per_block:
+            memory[:] = GARBAGE
+        elif variable:
+            memory[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
+            self.constants.append((start, variable.initial))
+        fill(self.table[number], start=start, size=size, space=space, writable=bool(per_block))
+        fill(self.table[number], per_block=per_block, per_warp=per_warp)
+        self.extents.append(Extent([number], start, start + len(memory)))
+
+    def add_shadows(self, shadowed: frozenset[int]) -> None:
+        for extent in self.extents:
+            if extent.regions[0] in shadowed:
+                self._add_shadow(extent)
+
+    def _add_shadow(self, extent: Extent) -> None:
+        kinds, space = (
+            accesses(self.kernel, extent.regions),
+            self.kernel.space_of(extent.regions[0]),
+        )
+        arrays = [self.arguments.buffers[n].array for n in extent.regions if space == GLOBAL]
+        cell = math.gcd(8, *(size for _, size in kinds), *(a.dtype.alignment for a in arrays))
+        reads = space != LOCAL and any(not effect & WRITES for effect, _ in kinds)
+        strong = any(effect & WRITES and effect & STRONG for effect, _ in kinds)
+        words = 1 + 2 * reads + 2 * strong
+        try:
+            shadow = self.arena.dense(((extent.end - extent.start) // cell + 1) * words * 8)
+        except MemoryError:
+            raise LaunchError(
+                f"There is not enough memory to look for races in {extent.end - extent.start:,} "
+                'bytes of arrays. Use smaller ones, or checks="bounds".'
+            ) from None
+        for number in extent.regions:
+            fill(self.table[number], shadow=shadow, origin=extent.start, cell_words=words)
+            fill(self.table[number], cell_shift=cell.bit_length() - 1)
+            fill(self.table[number], reads_at=int(reads), strong_at=strong * (1 + 2 * reads))

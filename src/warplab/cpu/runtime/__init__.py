@@ -1,0 +1,41 @@
+"""The part of the engine that is the same for every kernel: the scheduler and the checks."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+
+from warplab.cpu.jit import Library
+from warplab.cpu.runtime import (
+    barriers,
+    bounds,
+    collectives,
+    hangs,
+    ordering,
+    races,
+    reports,
+    schedule,
+    tracing,
+)
+from warplab.cpu.runtime.compile import to_llvm
+
+
+def source() -> str:
+    return to_llvm(
+        [barriers, bounds, collectives, hangs, ordering, races, reports, schedule, tracing]
+    )
+
+
+@functools.cache
+def _library() -> Library:
+    return Library(source())
+
+
+def address(function: Callable[..., object]) -> int:
+    return _library().address(function.__name__)
+
+
+@functools.cache
+def native(function: Callable[..., object]) -> Callable[..., int]:
+    """An exported function, to call from Python with integers. It runs without the GIL."""
+    words = [ctypes.c_int64] * (1 + function.__code__.co_argcount)
+    return ctypes.CFUNCTYPE(*words)(address(function))

@@ -1,0 +1,247 @@
+"""Which fragment runs next. Resident blocks take turns, and so do the warps of each."""
+
+from warplab.cpu.runtime.barriers import arrive, release_block, release_grid, wait_is_over
+from warplab.cpu.runtime.collectives import meet
+from warplab.cpu.runtime.hangs import all_repeat, note_turn, watch_loops
+from warplab.cpu.runtime.language import Words, at, call, exported, inlined, popcount
+from warplab.cpu.runtime.ordering import forget_block
+from warplab.cpu.runtime.state import (
+    AT_POINT,
+    BARRIER,
+    DONE,
+    EXITED,
+    FINISHED,
+    GAVE_UP,
+    HUNG,
+    LATCH,
+    MAX_REPORTS,
+    MISSPECULATED,
+    POLLS_A_TURN,
+    PREEMPT,
+    READY,
+    RUNNING,
+    STUCK,
+    SYNCWARP,
+    WAITING,
+    WAITING_AT,
+    Block,
+    Fragment,
+    Machine,
+    Warp,
+)
+from warplab.cpu.runtime.tracing import keep_trace, note_wait
+
+TURN = 8192  # warp instructions
+PASSES_A_TURN = 256  # over a block's warps, from barrier to barrier
+TURN_WORK = 16  # so that even an empty kernel uses up its slice
+WORK_AFTER_FAULT = 20_000_000  # enough to count the threads that share it
+
+
+@exported
+def start(machine: Machine) -> None:
+    for slot in range(machine.resident):
+        start_block(machine, machine.blocks[slot])
+    machine.shuffle = draw(machine)
+
+
+@exported
+def advance(machine: Machine, work: int) -> int:
+    """Run for about that many warp instructions. Where a slice ends changes nothing."""
+    stop = machine.work + work
+    while machine.outcome == RUNNING and machine.work < stop:
+        block = machine.blocks[shuffled(machine.cursor, machine.resident, machine.shuffle)]
+        if not block.active and machine.next_block < machine.end_block:
+            start_block(machine, block)
+        if block.active:
+            run_block(machine, block)
+        machine.cursor += 1
+        if machine.cursor == machine.resident:
+            end_round(machine)
+    return machine.outcome
+
+
+@inlined
+def shuffled(index: int, count: int, shuffle: int) -> int:
+    if not shuffle:
+        return index
+    # A prime above any count, so that stepping by it visits each index once.
+    return ((index if shuffle & 1 else count - index) * 10007 + (shuffle >> 1)) % count
+
+
+@inlined
+def draw(machine: Machine) -> int:
+    """24 bits from the seed's stream, or 0 for seed 0."""
+    if not machine.random:
+        return 0
+    machine.random = (machine.random * 6364136223846793005 + 1442695040888963406) | 1
+    return machine.random >> 40
+
+
+def end_round(machine: Machine) -> None:
+    if machine.outcome != RUNNING:
+        return
+    if machine.at_grid and machine.at_grid == machine.active_blocks:
+        release_grid(machine)
+    elif not machine.active_blocks and machine.next_block == machine.end_block:
+        machine.outcome = FINISHED
+    elif not machine.ran or all_repeat(machine):
+        machine.outcome = HUNG
+    machine.cursor = 0
+    machine.ran = 0
+    machine.shuffle = draw(machine)
+
+
+def start_block(machine: Machine, block: Block) -> None:
+    block.id = machine.next_block
+    machine.next_block += 1
+    machine.active_blocks += 1
+    machine.changes += 1
+    block.x = block.id
+    block.y = 0
+    block.z = 0
+    if block.id >= machine.grid[0]:
+        rows = block.id // machine.grid[0]
+        block.x = block.id % machine.grid[0]
+        block.y = rows % machine.grid[1]
+        block.z = rows // machine.grid[1]
+    if machine.uses_fences:
+        forget_block(machine, block)
+    block.active = 1
+    block.alive = machine.threads
+    for index in range(machine.warp_count):
+        warp = block.warps[index]
+        if warp.reported:
+            for report in range(MAX_REPORTS):
+                warp.counted[report] = 0
+            warp.reported = 0
+        for group in range(machine.skip_groups):
+            warp.skipped[group] = 0
+        warp.alive = warp.present
+        warp.sound = warp.present
+        warp.clock = block.clock
+        warp.steps = 0
+        warp.fragment_count = 1
+        fragment = warp.first
+        fragment.next = at(Fragment, 0)
+        fragment.point = 0
+        fragment.mask = warp.present
+        fragment.lanes = warp.present
+        fragment.state = READY
+        fragment.polls_left = POLLS_A_TURN
+
+
+def run_block(machine: Machine, block: Block) -> None:
+    stop = machine.work + TURN * machine.warp_count
+    for _ in range(PASSES_A_TURN):
+        shuffle = draw(machine)
+        for index in range(machine.warp_count):
+            warp = block.warps[shuffled(index, machine.warp_count, shuffle)]
+            fragment = warp.first
+            while fragment:
+                if fragment.state == READY and machine.outcome == RUNNING:
+                    take_turn(machine, block, warp, fragment)
+                fragment = fragment.next
+        if not block.alive:
+            end_block(machine, block)
+        if not wait_is_over(block) or not release_block(machine, block) or machine.work > stop:
+            break
+    if machine.faults and machine.work > machine.work_after_fault + WORK_AFTER_FAULT:
+        machine.outcome = GAVE_UP
+
+
+@inlined
+def end_block(machine: Machine, block: Block) -> None:
+    block.active = 0
+    machine.active_blocks -= 1
+    if machine.traced:
+        for index in range(machine.warp_count):
+            block.clock = max(block.clock, block.warps[index].clock)
+            keep_trace(machine, block.warps[index])
+
+
+@inlined
+def take_turn(machine: Machine, block: Block, warp: Warp, fragment: Fragment) -> None:
+    machine.ran = 1
+    turn = TURN
+    if machine.random and machine.preemptions:
+        turn = 8 << draw(machine) % 10
+    if machine.points[fragment.point].spins:
+        warp.clock = max(warp.clock, machine.signal_clock)  # it cannot see a write before that
+    fragment.deadline = warp.clock + turn
+    goes_on = True
+    while goes_on:
+        clock = warp.clock
+        alive = warp.alive
+        why = call(machine.kernel, fragment)
+        machine.issued += warp.clock - clock
+        machine.work += warp.clock - clock + TURN_WORK
+        if alive != warp.alive:
+            block.alive -= popcount(alive ^ warp.alive)
+            fragment.lanes &= warp.alive
+            machine.changes += 1
+            if warp.meeting:
+                meet(machine, warp)
+        goes_on = False
+        if why == AT_POINT:
+            goes_on = stop_at_point(machine, warp, fragment)
+        elif why == EXITED:
+            fragment.state = DONE
+        else:
+            machine.outcome = MISSPECULATED
+
+
+def stop_at_point(machine: Machine, warp: Warp, fragment: Fragment) -> bool:
+    """Whether the fragment's turn goes on."""
+    point = machine.points[fragment.point]
+    note_turn(machine, fragment)
+    if point.kind == PREEMPT or (point.kind == LATCH and machine.random):
+        machine.preemptions = max(machine.preemptions - 1, 0)
+    if point.kind == PREEMPT:
+        return draw(machine) & 1 == 1
+    if point.kind >= SYNCWARP:
+        fragment.state = WAITING
+        warp.meeting |= fragment.mask
+        meet(machine, warp)
+        if fragment.state == READY:
+            return True
+    elif point.kind >= BARRIER:
+        arrive(warp, fragment)
+        fragment.visits += 1
+        if fragment.visits % 8 == 0:  # turns between barriers are too short to look at each
+            watch_loops(machine, fragment)
+    else:
+        watch_loops(machine, fragment)
+        has_polled = fragment.polls_left <= 0
+        if has_polled:
+            fragment.polls_left = POLLS_A_TURN
+        # Since Volta, the lanes behind a spinning one get their turn. Before, they never did.
+        if machine.lockstep or not (has_polled or fragment.state == STUCK):
+            return False
+    if point.kind != LATCH:
+        note_wait(warp, fragment)
+    if fragment.lanes != fragment.mask:
+        split(machine, warp, fragment)
+    return False
+
+
+def split(machine: Machine, warp: Warp, fragment: Fragment) -> None:
+    """Let the lanes that wait further on go ahead, as a new fragment."""
+    slot = warp.block.slot * machine.warp_count + warp.index
+    number = warp.fragment_count * machine.resident * machine.warp_count + slot
+    warp.fragment_count += 1
+    machine.changes += 1
+    rest = machine.fragments[number]
+    rest.warp = warp
+    rest.frame = machine.frames + number * machine.frame_size
+    rest.point = fragment.point
+    rest.mask = 0
+    rest.lanes = fragment.lanes & ~fragment.mask
+    rest.state = READY
+    rest.polls_left = POLLS_A_TURN
+    rest.next = fragment.next
+    fragment.next = rest
+    fragment.lanes = fragment.mask
+    for word in range(machine.frame_size // 8):
+        at(Words, rest.frame)[word] = at(Words, fragment.frame)[word]
+    for index in range(machine.points[fragment.point].waiting):
+        at(Words, fragment.frame + WAITING_AT)[index] = 0

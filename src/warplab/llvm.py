@@ -1,0 +1,21 @@
+"""The two things that the compiler and the engine both ask of LLVM."""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+
+
+def target_machine(triple: str, cpu: str, features: str, **options: Any) -> Any:
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, **options)
+
+
+def optimise(module: Any, machine: Any, level: int) -> None:
+    """Without unrolling or vectorising: a loop stays one loop, and compiles quickly."""
+    module.data_layout = str(machine.target_data)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=level)
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)

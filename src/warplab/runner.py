@@ -1,0 +1,165 @@
+"""`warplab.run`: one kernel, one launch, on whichever back end suits."""
+
+import copy
+import math
+import numbers
+import os
+import threading
+from dataclasses import replace
+from typing import Any
+
+from warplab import compiler, cpu, gpu
+from warplab.compiler import Call
+from warplab.errors import BackendError, LaunchError
+from warplab.launch import Launch, block_size, grid_size, shared_size
+from warplab.result import Result
+
+_BACKENDS = ("auto", "cpu", "gpu")
+_CPU_DEFAULTS = {"checks": "all", "scheduling": "independent", "seed": 0, "assume_progress": False}
+
+# JupyterLab may run a slider's callback in another thread while a cell runs.
+_one_at_a_time = threading.RLock()
+
+
+def run(
+    kernel: Any,
+    blocks: int | tuple[int, ...],
+    threads: int | tuple[int, ...],
+    *args: Any,
+    backend: str = "auto",
+    timeout: float | None = 2.0,
+    checks: str | None = None,
+    scheduling: str | None = None,
+    seed: int | None = None,
+    shared_bytes: int = 0,
+    assume_progress: bool | None = None,
+) -> Result:
+    """Launch `kernel[blocks, threads](*args)` safely. NumPy arrays are updated in place.
+
+    A kernel that hangs, faults or races gives a `Result` that says so. A mistake in the call
+    raises a `WarplabError`.
+
+    backend: "gpu", "cpu", or "auto" for the GPU if there is a usable one. The environment
+        variable WARPLAB_BACKEND overrides "auto".
+    timeout: seconds of kernel time, without compilation. None for no limit.
+    shared_bytes: dynamic shared memory for each block.
+
+    The other options are the CPU engine's, and with "auto" any of them selects it.
+
+    checks: "all" (the default), or "bounds" to skip races, unwritten memory and the trace.
+    scheduling: "independent" (the default), or "lockstep" as on cards before Volta.
+    seed: picks the order in which warps take turns. 0, the default, is their own order.
+    assume_progress: let the compiler delete a loop that neither ends nor does anything.
+    """
+    return launch_call(
+        compiler.bind(kernel, args),
+        blocks,
+        threads,
+        backend=backend,
+        timeout=timeout,
+        shared_bytes=shared_bytes,
+        checks=checks,
+        scheduling=scheduling,
+        seed=seed,
+        assume_progress=assume_progress,
+    )
+
+
+def launch_call(
+    call: Call,
+    blocks: object,
+    threads: object,
+    *,
+    backend: str = "auto",
+    timeout: float | None = 2.0,
+    shared_bytes: int = 0,
+    **cpu_options: Any,
+) -> Result:
+    """`run`, for a kernel that is already bound to its arguments."""
+    launch = Launch(
+        grid_size(blocks),
+        block_size(threads),
+        shared_size(shared_bytes),
+        call.parameters,
+        _seconds(timeout),
+    )
+    given = {name: value for name, value in cpu_options.items() if value is not None}
+    options = _checked({**_CPU_DEFAULTS, **given})
+    if backend == "gpu":
+        for name in given:
+            if options[name] != _CPU_DEFAULTS[name]:
+                raise LaunchError(f'{name} is an option of the CPU engine: use backend="cpu".')
+    with _one_at_a_time:
+        if choose_backend("cpu" if backend == "auto" and given else backend)[0] == "gpu":
+            result = _on_gpu(call, launch)
+        else:
+            result = _on_cpu(call, launch, **options)
+            if backend == "auto" and not given:
+                result = _noting_unusable_gpu(result)
+    call.write_back()
+    return result
+
+
+def choose_backend(backend: str = "auto") -> tuple[str, str]:
+    """The back end that `run` uses, "cpu" or "gpu", and the reason in a sentence."""
+    origin = "backend"
+    if backend == "auto":
+        origin, backend = "WARPLAB_BACKEND", os.environ.get("WARPLAB_BACKEND") or "auto"
+    _one_of(origin, backend, _BACKENDS)
+    if backend == "cpu":
+        return "cpu", f"{origin} is set to cpu."
+    probe = gpu.probe()
+    if backend == "gpu" and not probe.usable:
+        raise BackendError(f"{origin} is set to gpu, but there is no usable GPU. {probe.reason}")
+    return "gpu" if probe.usable else "cpu", probe.reason
+
+
+def _noting_unusable_gpu(result: Result) -> Result:
+    if os.environ.get("WARPLAB_BACKEND") == "cpu" or not gpu.probe().present:
+        return result
+    return replace(result, notes=(*result.notes, f"The GPU was not used. {gpu.probe().reason}"))
+
+
+def _on_cpu(call: Call, launch: Launch, assume_progress: bool = False, **options: Any) -> Result:
+    result = cpu.execute(compiler.compile_for_engine(call, assume_progress), launch, **options)
+    if not assume_progress:
+        return result
+    note = "Compiled with LLVM's mustprogress attribute, which is not the default."
+    return replace(result, notes=(*result.notes, note))
+
+
+def _on_gpu(call: Call, launch: Launch) -> Result:
+    from warplab.compiler.nvidia import compile_for_gpu
+
+    compiled = compile_for_gpu(call, gpu.probe().compute_capability)
+    inputs = copy.deepcopy(call.args)
+
+    def run_on_cpu() -> Result:
+        again = compiler.bind(call.kernel, copy.deepcopy(inputs), call.types)
+        sizes = (launch.blocks, launch.threads)
+        return launch_call(
+            again, *sizes, backend="cpu", timeout=launch.timeout, shared_bytes=launch.shared_bytes
+        )
+
+    return replace(gpu.execute(compiled, launch), run_on_cpu=run_on_cpu)
+
+
+def _seconds(timeout: object) -> float:
+    if timeout is None:
+        return math.inf
+    if not isinstance(timeout, numbers.Real) or not float(timeout) > 0:
+        raise LaunchError(f"timeout must be a positive number of seconds or None, not {timeout!r}.")
+    return float(timeout)
+
+
+def _one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise LaunchError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _checked(options: dict[str, Any]) -> dict[str, Any]:
+    _one_of("checks", options["checks"], ("all", "bounds"))
+    _one_of("scheduling", options["scheduling"], ("independent", "lockstep"))
+    if not isinstance(options["seed"], numbers.Integral):
+        raise LaunchError(f"seed must be an integer, not {options['seed']!r}.")
+    return {**options, "seed": int(options["seed"])}
