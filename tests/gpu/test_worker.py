@@ -18,6 +18,7 @@ from gpu.stand_in import launch
 from warplab import gpu
 from warplab.errors import BackendError, LaunchError
 from warplab.gpu import execution, process
+from warplab.launch import Buffer
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +60,16 @@ def test_read_only_and_empty_arrays_stay_as_they_are():
     assert launch("increment", frozen, 2, 4).ok
     assert launch("increment", np.zeros((0, 3), np.int32), 0, 4).ok
     assert frozen.tolist() == [0, 0]
+
+
+def test_a_snapshot_keeps_overlaps_and_strides_and_leaves_the_originals():
+    array = np.arange(6)
+    views = (array[4::-2], array[2:], array[:0], np.broadcast_to(array[5], 3))
+    backwards, tail, empty, frozen = (b.array for b in gpu.snapshot([Buffer("", v) for v in views]))
+    backwards += 10
+    assert (tail.tolist(), empty.size, frozen.tolist()) == ([12, 3, 14, 5], 0, [5, 5, 5])
+    assert not frozen.flags.writeable
+    assert array.tolist() == [0, 1, 2, 3, 4, 5]
 
 
 def test_an_array_larger_than_a_pipe_and_a_page():

@@ -70,6 +70,25 @@ class Layout:
                 array[...] = np.ndarray(array.shape, array.dtype, data, offset, array.strides)
 
 
+def snapshot(parameters: Sequence[Buffer | np.generic]) -> tuple[Buffer | np.generic, ...]:
+    """Copies with the same strides and overlaps, which `copy.deepcopy` would lose."""
+    layout = Layout(parameters)
+    memory = np.empty(layout.size, np.uint8)
+    for offset, contents, _ in layout.contents():
+        data = np.frombuffer(contents, np.uint8)
+        memory[offset : offset + data.size] = data
+
+    def copy(parameter: Buffer | np.generic, offset: bytes | int) -> Buffer | np.generic:
+        if not isinstance(parameter, Buffer) or not parameter.array.nbytes:
+            return parameter
+        array = parameter.array
+        twin = np.ndarray(array.shape, array.dtype, memory.data, int(offset), array.strides)
+        twin.flags.writeable = array.flags.writeable
+        return Buffer(parameter.name, twin)
+
+    return tuple(map(copy, parameters, layout.parameters))
+
+
 def _host_bytes(low: int, high: int) -> memoryview:
     pointer = ctypes.cast(low, ctypes.POINTER(ctypes.c_uint8))
     return np.ctypeslib.as_array(pointer, (high - low,)).data
