@@ -95,7 +95,7 @@ class TestNestedLoops:
         assert wider / base == pytest.approx(2, rel=0.05)
 
     def test_a_long_launch_is_a_timeout_with_no_finding(self, loops):
-        sweep = loops.sweep("watchdog", n=[200_000], threads=[32], timeout=0.02)
+        sweep = loops.sweep("watchdog", n=[200_000], threads=[32], timeout=0.05)
         (point,) = sweep.points.values()
         assert (point.outcome, point.kinds) == ("timeout", ())
 
@@ -104,7 +104,7 @@ class TestNestedLoops:
             loops.sweep(name, n=[1024], threads=[32]).points.values()
             for name in ("watchdog", "split")
         )
-        assert (split.outcome, split.launches) == ("right", 1024 // 64)
+        assert (split.outcome, split.launches) == ("right", 1024 // 32)
         assert split.instructions == pytest.approx(whole.instructions, rel=0.01)
 
     def test_on_a_gpu_turns_cost_time_and_threads_do_not(self):

@@ -143,3 +143,12 @@ def test_a_byte_order_mark_and_windows_line_ends_change_nothing(tmp_path):
 def test_the_course_may_not_lie_among_the_handed_in_files(tmp_path):
     with pytest.raises(WarplabError, match="outside"):
         list(collect(tmp_path, tmp_path / "course", LESSONS))
+
+
+def test_names_and_text_in_any_script_survive(tmp_path):
+    words = "# Zoë, Юля, 小林 ✅"
+    text = json.dumps(notebook(square_out=words), ensure_ascii=False)
+    (receipt,) = collected(tmp_path, {"Zoe\u0308 小林.IPYNB": text})
+    assert receipt.student == "Zoë_小林"
+    (written,) = (tmp_path / "course/submitted").rglob("*.ipynb")
+    assert words in written.read_text("utf-8")
