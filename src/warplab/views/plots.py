@@ -276,7 +276,7 @@ def _signs(
 
 @cache
 def _glyph(sign: str) -> Any:
-    path = TextPath((0, 0), sign, prop=FontProperties("DejaVu Sans", weight="bold"))
+    path = TextPath((0, 0), sign, prop=FontProperties(family="DejaVu Sans", weight="bold"))
     box = path.get_extents()
     centred = Affine2D().translate(-box.x0 - box.width / 2, -box.y0 - box.height / 2)
     drawn = (path.codes != Path.CLOSEPOLY)[:, None]  # a closing vertex would count as extent

@@ -22,6 +22,7 @@ _WIDTH, _HEIGHT, _LARGEST_CELL = 780, 260, 24
 _MOST_COLUMNS, _MOST_ROWS, _MOST_OUTSIDE = 160, 48, 16
 _GAP = 22  # stands for indices that are left out
 _RIGHT, _TOP = 70, 22
+_CROSS, _DOT = "m-2.5-2.5l5 5m0-5l-5 5", "m-1.5 0a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0-3 0"
 _WHAT = {
     "out-of-bounds": "accessed past its edge",
     "race": "raced on",
@@ -88,15 +89,23 @@ class _Axis:
     def grouped(self) -> bool:
         return any(last > first for first, last in self.runs)
 
-    def labels(self, marked: np.ndarray, across: bool) -> Iterator[tuple[float, str, str]]:
+    def labels(
+        self, marked: np.ndarray, overrun: bool, across: bool
+    ) -> Iterator[tuple[float, str, str]]:
         """The ends of what is marked, then of the array, then any others that there is room for."""
+
+        def is_news(index: int) -> bool:
+            return not (overrun and 0 <= index < self.size)
+
         low, high = int(marked.min()), int(marked.max())
         outside = [int(i) for i in marked[marked >= self.size][:1]]
-        wanted = [(i, "hot") for i in (high, *outside, low)]
+        wanted = [(i, "hot" if is_news(i) else "") for i in (high, *outside, low)]
         if self.inside:
             wanted = [wanted[0], (0, ""), (self.size - 1, ""), *wanted[1:]]
         if len(self.inside) == self.size:
-            every = next(n for n in (1, 4, 8, 16, 32) if n * self.cell >= 19 or n == 32)
+            every = next(
+                n for n in (1, 4, 8, 16, 32) if n * self.cell >= (20 if n == 1 else 32) or n == 32
+            )
             wanted += [(index, "") for index in range(0, self.size, every)]
         taken: list[tuple[float, float]] = []
         for index, tone in wanted:
@@ -104,8 +113,7 @@ class _Axis:
             half = 3.3 * len(f"{index:,}") + 2 if across else 5.5
             if all(abs(middle - other) >= half + room for other, room in taken):
                 taken.append((middle, half))
-                stray = not 0 <= index < self.size or high < self.size and low >= 0
-                yield middle, f"{index:,}", tone if stray else ""
+                yield middle, f"{index:,}", tone
 
 
 def _divide(first: int, last: int, most: int) -> list[tuple[int, int]]:
@@ -141,15 +149,16 @@ def _map(finding: Finding, cells: Cells) -> Html:
         [f"M{columns.at(box):.2f} {top:.2f}v{tall:.2f}" for box in columns.inside[1:]]
         + [f"M{left:.2f} {rows.at(box):.2f}h{wide:.2f}" for box in rows.inside[1:]]
     )
-    row_labels = list(rows.labels(ys, across=False)) if len(shown) == 2 else []
-    column_labels = list(columns.labels(xs, across=True))
+    overrun = finding.kind == "out-of-bounds"
+    row_labels = list(rows.labels(ys, overrun, across=False)) if len(shown) == 2 else []
+    column_labels = list(columns.labels(xs, overrun, across=True))
     margin = max([14, *(6.6 * len(words) + 10 for _, words, _ in row_labels)])
     margin = max([margin, *(3.3 * len(words) - x for x, words, _ in column_labels)])
     parts = [
         boxes("array", [(left, top, wide, tall)]),
         tag("path.grid", d=grid),
         boxes("marked", marks),
-        _crosses(marks) if finding.kind == "out-of-bounds" else _dots(marks),
+        _signs(marks, _CROSS if overrun else _DOT),
         boxes("outline", [(left, top, wide, tall)]),
         *(text_at(x, -7, words, f"middle.{tone}") for x, words, tone in column_labels),
         *(text_at(-7, y + 4, words, f"end.{tone}") for y, words, tone in row_labels),
@@ -171,14 +180,6 @@ def _map(finding: Finding, cells: Cells) -> Html:
     if len(cells.shape) > 2:
         remarks.append(f"Axis {shown[0]} runs down and axis {shown[1]} across; others overlap.")
     return join([figure, tag("div.soft", " ".join(remarks))])
-
-
-def _crosses(marks: list[tuple[float, float, float, float]]) -> Html:
-    return _signs(marks, "m-2.5-2.5l5 5m0-5l-5 5")
-
-
-def _dots(marks: list[tuple[float, float, float, float]]) -> Html:
-    return _signs(marks, "m-1.5 0a1.5 1.5 0 1 0 3 0a1.5 1.5 0 1 0-3 0")
 
 
 def _signs(marks: list[tuple[float, float, float, float]], sign: str) -> Html:

@@ -3,6 +3,7 @@
 import itertools
 import uuid
 from collections.abc import Iterator
+from functools import cached_property
 
 from warplab.ptx import Block, Instruction, Loop, control_flow, parse
 from warplab.result import Result
@@ -66,9 +67,19 @@ class _View:
                 self.labels.setdefault(code[index], []).append(label)
         self.hoisted_from = {(load.file, load.line) for load in self.loops.hoisted}
         self.stale = {
-            self.loops.around(Instruction("", (), (), file=f.location.file, line=f.line))
-            for f in result.findings
-            if f.kind == "stale-read"
+            self.loops.around(f.location) for f in result.findings if f.kind == "stale-read"
+        }
+
+    @cached_property
+    def entrances(self) -> set[Instruction]:
+        """The jumps into loops that read nothing, which the compiler may have put far below."""
+        blind = {loop.header: loop for loop in self.flow.loops if self._blind(loop)}
+        return {
+            block.instructions[-1]
+            for block in self.flow.blocks
+            for target in block.successors[:1]
+            if target in blind and block not in blind[target].nodes
+            if block.instructions[-1].op == "bra"
         }
 
     def links(self) -> Html:
@@ -128,23 +139,38 @@ class _View:
     def _blind(self, loop: Loop) -> bool:
         origin = self.loops.origin[loop]
         lost_a_load = any(self.loops.around(load) == origin for load in self.loops.hoisted)
-        return bool(origin) and not self.loops.reads(loop) and (lost_a_load or origin in self.stale)
+        suspect = _endless(loop) or (bool(origin) and (lost_a_load or origin in self.stale))
+        return suspect and not self.loops.reads(loop)
 
     def _loop_text(self, loop: Loop) -> str:
         origin, reads = self.loops.origin[loop], self.loops.reads(loop)
         name = f"loop of line {origin.first}" if origin else "loop"
-        facts = [f"{counted(reads, 'read')} of memory" if reads else "reads no memory"]
-        if all(after in loop.nodes for block in loop.nodes for after in block.successors):
-            facts.append("has no way out")
-        return f"{name}: {', '.join(facts)}"
+        if reads:
+            name += f": {counted(reads, 'read')} of memory"
+        elif self._blind(loop):
+            name += ": reads no memory"
+        return name + (", has no way out" if _endless(loop) else "")
 
     def _folded(self, blocks: list[Block], fold: bool) -> Iterator[Html]:
         rows: list[tuple[bool, Instruction | None, Html]] = []  # whether it stands out, and what
-        for instruction in (i for block in blocks for i in block.instructions):
-            for name in self.labels.get(instruction, ()):
-                rows.append((False, None, tag("div.line.label", f"{name}:")))
-            if instruction not in self.flow.only_for_checks:
-                rows.append((bool(_meaning(instruction)), instruction, self._row(instruction)))
+        for block in blocks:
+            telling = not self.loops.hoisted.isdisjoint(block.instructions)
+            shown = [i for i in block.instructions if i not in self.flow.only_for_checks]
+            after_load = False
+            for instruction in block.instructions:
+                for name in self.labels.get(instruction, ()):
+                    rows.append((telling, None, tag("div.line.label", f"{name}:")))
+                if instruction in shown:
+                    after_load |= instruction in self.loops.hoisted
+                    # Folded away, a jump would leave two paths looking like one.
+                    jumps = instruction.op == "bra" and not instruction.guard and len(shown) > 1
+                    stands_out = (
+                        after_load
+                        or jumps
+                        or instruction in self.entrances
+                        or bool(_meaning(instruction))
+                    )
+                    rows.append((stands_out, instruction, self._row(instruction)))
         for stands_out, group in itertools.groupby(rows, lambda row: row[0]):
             _, instructions, lines = zip(*group, strict=True)
             amount = sum(instruction is not None for instruction in instructions)
@@ -159,6 +185,8 @@ class _View:
         if instruction in self.loops.hoisted:
             classes.append("hoisted")
             meaning = "read once, before the loop"
+        elif instruction in self.entrances:
+            meaning = "into the loop"
         code = tag("b", self._written(instruction)) if meaning else self._written(instruction)
         remark = tag("span.remark", meaning) if meaning else None
         number = tag("span.number", self._line(instruction))
@@ -176,6 +204,10 @@ class _View:
             if ";" in rows[-1]:
                 break
         return " ".join(" ".join(rows).split())
+
+
+def _endless(loop: Loop) -> bool:
+    return all(after in loop.nodes for block in loop.nodes for after in block.successors)
 
 
 def _meaning(instruction: Instruction) -> str:

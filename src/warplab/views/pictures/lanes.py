@@ -119,7 +119,7 @@ class Timeline(Picture):
         """The picture, with the cursor on one step of one warp."""
         shown = self._panels(chosen)
         lane = 5.0 if len(shown) == 1 else 3.5 if len(shown) == 2 else 2.5
-        panel = _HEADING + WARP_SIZE * lane + 6
+        panel = _HEADING + WARP_SIZE * lane + 9
         scale = min((_WIDTH - _GAP * min(warp.breaks, 10)) / warp.lengths.sum() for warp in shown)
         panels = [
             tag(
@@ -132,7 +132,7 @@ class Timeline(Picture):
         ]
         bottom = len(shown) * panel + 10
         width = _LEFT + _WIDTH + _AFTER
-        axis = text_at(width - 2, bottom, "time, in each warp's own instructions →", "end")
+        axis = text_at(width - 2, bottom, "each warp's own time →", "end")
         label = "; ".join(f"{warp.name} {warp.ending()}" for warp in shown)
         figure = drawing(
             width, bottom + 8, label, self._patterns(), *panels, axis, self._key(bottom)
@@ -195,6 +195,11 @@ class Timeline(Picture):
             ]
             parts.append(text_at(x + 23, baseline, words))
             x += 42 + 5.8 * len(words)
+        if self._blamed:
+            parts += [
+                boxes("named", [(x, baseline - 5, 18, 3)]),
+                text_at(x + 23, baseline, "a finding's line"),
+            ]
         return join(parts)
 
     def _band(self, warp: Warp, scale: float, lane: float) -> Html:
@@ -205,6 +210,8 @@ class Timeline(Picture):
     def _band_parts(self, warp: Warp, scale: float, lane: float) -> Iterator[Html]:
         lanes, height, edge = warp.trace.lanes, WARP_SIZE * lane, _WIDTH + _AFTER - 2
         left, right = _edges(warp, scale)
+        named = spans(np.flatnonzero(self._interest(warp)[:-1] >= 2).tolist())
+        yield boxes("named", [(left[a], height + 2, right[b] - left[a], 3) for a, b in named])
         right[-1] = edge  # the last state lasts
         changes = np.flatnonzero((lanes[1:] != lanes[:-1]).any(axis=1) | (warp.gaps[1:] > 0)) + 1
         stretches = list(zip([0, *changes], [*changes - 1, warp.steps - 1], strict=True))
@@ -278,6 +285,8 @@ def _distinct(traces: tuple[WarpTrace, ...]) -> list[Warp]:
 
 def _edges(warp: Warp, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Where each step starts and ends on the page."""
+    if warp.stuck:  # its band goes on to the edge anyway, so its few steps may as well be seen
+        scale = max(scale, _WIDTH / 3 / warp.lengths.sum())
     gap = _GAP * min(1, 10 / max(warp.breaks, 1))
     right = np.cumsum(warp.lengths * scale + gap * (warp.gaps > 0))
     return right - warp.lengths * scale, right

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from warplab.graphs import reachable
 from warplab.ptx import Flow, Instruction, Loop
-from warplab.source import Source
+from warplab.source import Location, Source
 from warplab.views.pictures.listing import text_of
 
 
@@ -48,9 +48,9 @@ class Loops:
         self.flow, self.written = flow, source_loops(sources)
         self.origin = {loop: self._origin(loop) for loop in flow.loops}
 
-    def around(self, instruction: Instruction) -> SourceLoop | None:
-        """The innermost of the source's loops that holds the instruction's line."""
-        holding = (loop for loop in self.written if loop.holds(instruction.file, instruction.line))
+    def around(self, place: Instruction | Location) -> SourceLoop | None:
+        """The innermost of the source's loops that holds the line."""
+        holding = (loop for loop in self.written if loop.holds(place.file, place.line))
         return max(holding, key=lambda loop: loop.first, default=None)
 
     def real(self, loop: Loop | None = None) -> list[Instruction]:
