@@ -1,6 +1,5 @@
 """`warplab.run`: one kernel, one launch, on whichever back end suits."""
 
-import copy
 import math
 import numbers
 import os
@@ -132,14 +131,11 @@ def _on_gpu(call: Call, launch: Launch) -> Result:
     from warplab.compiler.nvidia import compile_for_gpu
 
     compiled = compile_for_gpu(call, gpu.probe().compute_capability)
-    inputs = copy.deepcopy(call.args)
+    inputs = gpu.snapshot(launch.parameters)
 
     def run_on_cpu() -> Result:
-        again = compiler.bind(call.kernel, copy.deepcopy(inputs), call.types)
-        sizes = (launch.blocks, launch.threads)
-        return launch_call(
-            again, *sizes, backend="cpu", timeout=launch.timeout, shared_bytes=launch.shared_bytes
-        )
+        with _one_at_a_time:
+            return _on_cpu(call, replace(launch, parameters=gpu.snapshot(inputs)))
 
     return replace(gpu.execute(compiled, launch), run_on_cpu=run_on_cpu)
 

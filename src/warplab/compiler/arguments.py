@@ -18,7 +18,6 @@ _NULL = np.uint64(0)
 
 @dataclass(eq=False)
 class Call:
-    kernel: Any
     function: FunctionType
     options: Mapping[str, Any]  # those given to `cuda.jit`
     args: tuple[Any, ...]
@@ -40,7 +39,7 @@ def bind(kernel: Any, args: Sequence[Any], signature: Sequence[Any] | None = Non
         raise ArgumentError(
             f"The kernel must be a function, with or without @cuda.jit, not {_kind(kernel)}."
         )
-    call = Call(kernel, function, getattr(kernel, "targetoptions", {}), tuple(args))
+    call = Call(function, getattr(kernel, "targetoptions", {}), tuple(args))
     if call.options.get("device"):
         raise ArgumentError(f"{function.__name__} is a device function: call it from a kernel.")
     names = _parameter_names(function, len(args))

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import operator
 import re
 import warnings
 import weakref
@@ -13,7 +14,7 @@ from typing import Any
 from warplab.compiler import markers
 from warplab.compiler.arguments import Call
 from warplab.compiler.cache import fingerprint, is_library, sources_of
-from warplab.compiler.internals import errors
+from warplab.compiler.internals import copies_of, errors
 from warplab.compiler.patching import patched
 from warplab.errors import CompileError, WarplabError
 from warplab.source import locate
@@ -76,6 +77,14 @@ def _call_template(self: Any, args: Any, keywords: Any) -> Any:
     return _plain_template(self, args, keywords)
 
 
+def _extreme(plain: Any, context: Any, builder: Any, kinds: Any, args: Any, test: Any) -> Any:
+    # On a GPU, `min` and `max` of two floats skip a NaN. Numba lost that along with the above.
+    if len(kinds) != 2 or not all(str(kind) in ("float32", "float64") for kind in kinds):
+        return plain(context, builder, kinds, args, test)
+    signature = max(kinds)(*kinds)
+    return context.get_function(max if test is operator.gt else min, signature)(builder, args)
+
+
 @contextmanager
 def private_compile(
     checks: bool, compute_capability: tuple[int, int] = ENGINE_CAPABILITY
@@ -103,6 +112,8 @@ def private_compile(
         warnings.filterwarnings("ignore", "(?s).*Could not find source")
         if checks:
             workshop.target.refresh()  # imports the modules that the hooks go into
+            for builtins in copies_of("numba.cpython.builtins"):
+                patch(builtins, do_minmax=functools.partial(_extreme, builtins.do_minmax))
             stack.enter_context(markers.lowering_hooks())
         yield
 

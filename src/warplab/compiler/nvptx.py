@@ -34,7 +34,7 @@ def _compile(call: Call, assume_progress: bool) -> Compiled:
         for function in defined.values():
             _prepare(function, defined)
         summary = annotate(defined[lowered.fndesc.llvm_func_name], defined)
-        texts = [str(_entry(lowered, name, summary)), *sorted(map(str, modules))]
+        texts = [_entry(lowered, name, summary), *sorted(map(str, modules))]
         if assume_progress:
             texts = [_assuming_progress(text, summary) for text in texts]
         ptx = _emit(texts, name)
@@ -64,7 +64,7 @@ def _is_debug_call(instruction: Any) -> bool:
     return getattr(getattr(instruction, "callee", None), "name", "").startswith("llvm.dbg.")
 
 
-def _entry(lowered: Any, name: str, summary: Summary) -> Any:
+def _entry(lowered: Any, name: str, summary: Summary) -> str:
     """The kernel itself, which only calls the body that Numba compiled as a function."""
     context, description = lowered.target_context, lowered.fndesc
     convention = getattr(description, "call_conv", None) or context.call_conv
@@ -82,7 +82,8 @@ def _entry(lowered: Any, name: str, summary: Summary) -> Any:
     args = packer.from_arguments(builder, entry.args)
     convention.call_function(builder, body, description.restype, description.argtypes, args)
     builder.ret_void()
-    return module
+    # Without jump tables, every branch in the PTX has one target.
+    return re.sub(r"(?m)^(define .*\))", r'\1 "no-jump-tables"="true"', str(module))
 
 
 def _first_line(module: Any, entry: Any, function: Any) -> Any:

@@ -99,7 +99,11 @@ class Points:
         facts = self.kernel.loops[node.loops[-1]]
         if not (facts.polls or facts.cannot_end):
             return is_due
-        left = code.op("sub", code.field(registers.fragment, Fragment, "polls_left"), 1)
+        mask = code.get(self.masks[node])
+        in_vain = code.compare("eq", mask, code.field(registers.fragment, Fragment, "pollers", 32))
+        code.set_field(registers.fragment, Fragment, "pollers", mask)
+        left = code.field(registers.fragment, Fragment, "polls_left")
+        left = code.op("sub", left, code.resize(in_vain, 64))
         code.set_field(registers.fragment, Fragment, "polls_left", left)
         return code.op("or", is_due, code.compare("sle", left, 0))
 

@@ -20,7 +20,6 @@ from warplab.cpu.runtime.state import (
     PREEMPT,
     READY,
     RUNNING,
-    STUCK,
     SYNCWARP,
     WAITING,
     WAITING_AT,
@@ -215,7 +214,7 @@ def stop_at_point(machine: Machine, warp: Warp, fragment: Fragment) -> bool:
         if has_polled:
             fragment.polls_left = POLLS_A_TURN
         # Since Volta, the lanes behind a spinning one get their turn. Before, they never did.
-        if machine.lockstep or not (has_polled or fragment.state == STUCK):
+        if machine.lockstep or not (has_polled or fragment.repeats_in):
             return False
     if point.kind != LATCH:
         note_wait(warp, fragment)

@@ -40,7 +40,7 @@ RELEASE_SLOTS = 1 << 21
 TRACE_HEAD, TRACE_TAIL = 768, 256
 TRACED_FIRST, MAX_TRACED = 16, 48
 MAX_PRINTS, PRINT_WORDS = 10000, 34
-POLLS_A_TURN = 40  # more than 32, so that a compare-and-swap loop ends with its warp whole
+POLLS_A_TURN = 3  # in which no lane gets out, so a compare-and-swap loop keeps its warp whole
 
 # A stamp is one access: time, site and thread, from the high bits to the low.
 THREAD_BITS, SITE_BITS, TIME_BITS = 27, 11, 26
@@ -134,6 +134,7 @@ class Fragment(Struct):
     state: int
     deadline: int  # on the warp's clock
     polls_left: int
+    pollers: int  # the lanes that last went round a polling loop
     votes: int
     voters: int
     visits: int
