@@ -41,6 +41,16 @@ def waits_for_ever(out, rounds):
 
 
 @cuda.jit
+def waits_each_round(flag, out):
+    for turn in range(100):
+        waiting = True
+        while waiting:
+            if flag[0] == turn:
+                waiting = False
+        out[cuda.threadIdx.x] += 1
+
+
+@cuda.jit
 def polls(out, rounds):
     if cuda.threadIdx.x == 0:
         warplab.volatile_store(out, 0, 1)

@@ -66,14 +66,23 @@ def test_another_warp_can_be_chosen():
 def test_a_hoisted_load_is_seen_outside_its_loop():
     picture = warplab.show_ptx(warplab.run(kernels.waits_for_ever, 1, 32, ints(1), 0))
     assert "reads no memory" in picture.text
-    assert re.search(r"read once, before its loop: ld\.", picture.text)
+    assert re.search(r"Read once, before the loop of line \d+: ld\.", picture.text)
     assert picture.html.index("read once, before the loop") < picture.html.index("↻")
+
+
+def test_a_load_that_left_only_its_inner_loop_is_marked_too():
+    result = warplab.run(kernels.waits_each_round, 1, 32, ints(1), ints(32))
+    assert warplab.show_ptx(result).text.count("Read once, before the loop") == 1
+
+
+def test_a_load_written_before_its_loop_is_not_called_hoisted():
+    assert "Read once" not in warplab.show_ptx(uneven()).text
 
 
 def test_a_volatile_load_is_seen_inside_its_loop():
     text = warplab.show_ptx(warplab.run(kernels.polls, 1, 32, ints(1), 0)).text
     assert re.search(r"\|\s+ld\.volatile", text)
-    assert "read once" not in text and "reads no memory" not in text
+    assert "Read once" not in text and "reads no memory" not in text
 
 
 def test_a_deleted_loop_is_said_to_be_gone():

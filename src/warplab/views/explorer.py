@@ -58,7 +58,7 @@ class Explorer:
         self.report, self.status = widgets.HTML(), widgets.HTML()
         self.widget = self._assemble(absent)
         self._progress = Progress(lambda bar: setattr(self.status, "value", bar))
-        self._limits: Limits = {}
+        self._limits: Limits | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._drawn = 0.0
         self._total = 0  # runs that the last move called for
@@ -201,8 +201,7 @@ class Explorer:
             self.recorded.heading.value = frame(captions.recording_heading(sweep.beside))
             self.recorded.caveats.value = frame(captions.caveats_html(sweep, setting, axis))
         if recording := comparable(sweep):
-            limits = {"seconds": self._limits["seconds"]}
-            self.recorded.show(recording, sweep.labels, axis, limits, setting)
+            self.recorded.show(recording, sweep.labels, axis, self._limits, setting)
         verdicts = captions.verdicts_html(sweep, setting, self.results)
         table = captions.table_html(sweep, setting, axis)
         self.report.value = frame(join([captions.key_html(), verdicts, table]))

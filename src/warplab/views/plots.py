@@ -5,7 +5,7 @@ import io
 import math
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.style
 import numpy as np
@@ -30,7 +30,7 @@ from warplab.views.trial import Point
 WIDTH = 450  # CSS pixels, as are all lengths here
 PIXEL_RATIO = 2
 _LEFT, _RIGHT, _ROW, _HEADING = 50, 8, 36, 32
-_INK, _SOFT, _RULE = "#222222", "#5c5c5c", "#e4e4e4"
+_INK, _SOFT, _RULE, _BAND = "#222222", "#5c5c5c", "#e4e4e4", "#f3f3f3"
 _TONES = {"good": "#08804f", "warn": "#c26e00", "bad": "#d2292d"}
 _SERIES = [
     {"color": "#1f6fd6", "marker": "o", "linestyle": "-", "markersize": 6.5},
@@ -43,7 +43,13 @@ _SERIES = [
 _TITLES = {"seconds": "Runtime", "instructions": "Warp instructions", "idle": "Idle lanes"}
 _STYLE: Any = ["default", {"font.size": 8.5, "text.color": _INK, "text.parse_math": False}]
 
-Limits = dict[str, tuple[int, int]]  # of each logarithmic plot, as powers of ten
+
+class Limits(NamedTuple):
+    """The ends of the logarithmic axes, as powers of ten."""
+
+    seconds: tuple[int, int]
+    instructions: tuple[int, int]
+    never: bool  # the runtime plot has a row for hangs, above every time
 
 
 class Chart:
@@ -115,13 +121,22 @@ class Chart:
             axes.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
             axes.set_ylim(-0.06, 1.06)
         else:
-            low, high = self.limits[measure]
+            low, high = getattr(self.limits, measure)
             every = math.ceil((high - low) / (7 if measure == "seconds" else 4))
             ticks = [10.0**power for power in range(low, high + 1, every)]
             axes.set_yscale("log")
             axes.yaxis.set_minor_locator(NullLocator())
-            axes.set_yticks(ticks, list(map(duration if measure == "seconds" else _short, ticks)))
-            axes.set_ylim(10.0**low / 1.2, 10.0**high * 1.2)
+            names = [duration(tick) if measure == "seconds" else _short(tick) for tick in ticks]
+            top = 10.0**high * 1.2
+            if measure == "seconds" and self.limits.never:
+                ticks, names, top = (
+                    [*ticks, self._above(0.15)],
+                    [*names, "never"],
+                    self._above(0.22),
+                )
+                axes.axhspan(self._above(0.08), top, color=_BAND, linewidth=0)
+            axes.set_yticks(ticks, names)
+            axes.set_ylim(10.0**low / 1.2, top)
         axes.grid(axis="y", color=_RULE, linewidth=0.7)
         if measure == "seconds" and (limit := self.sweep.watchdog):
             axes.axhline(limit, color=_TONES["warn"], linewidth=1.2, linestyle=(0, (5, 2)))
@@ -134,6 +149,11 @@ class Chart:
                 color=_TONES["warn"],
                 size=8,
             )
+
+    def _above(self, share: float) -> float:
+        """A height above the runtime axis, by this share of its length."""
+        low, high = self.limits.seconds
+        return 10 ** (high + share * (high - low))
 
     def _label_grid(self) -> None:
         grid, values = self._grid, self.sweep.sliders[self.axis]
@@ -149,7 +169,7 @@ class Chart:
             sample.set(transform=across, clip_on=False, linewidth=1.4)
             grid.add_line(sample)
             grid.text(0, row + 0.22, label, transform=across, va="center", color=series["color"])
-            grid.axhspan(row + 0.44, row + 0.96, color="#f3f3f3", linewidth=0)
+            grid.axhspan(row + 0.44, row + 0.96, color=_BAND, linewidth=0)
             if self.sweep.recorded and not any(key[0] == label for key in self.sweep.points):
                 why = "CPU engine only" if label in self.sweep.code else "not recorded"
                 grid.text(0.5, row + 0.72, why, ha="center", va="center", color=_SOFT, size=8)
@@ -161,7 +181,6 @@ class Chart:
         return band
 
     def _curves(self, measure: str, points: list[list[Point | None]]) -> Iterator[Artist]:
-        ceiling = self._plots[measure].get_ylim()[1] / 1.3
         for row, curve in enumerate(points):
             heights = [_height(point, measure) for point in curve]
             finished = [bool(point and point.finished) for point in curve]
@@ -172,7 +191,7 @@ class Chart:
             stopped: dict[str, list[tuple[float, float]]] = {}
             for x, point in zip(self._x, curve, strict=True):
                 if measure == "seconds" and point and not point.finished:
-                    height = ceiling if point.outcome == "hang" else point.seconds
+                    height = self._above(0.15) if point.outcome == "hang" else point.seconds
                     aside = (row - (len(points) - 1) / 2) * 0.012  # or one would hide another
                     stopped.setdefault(point.outcome, []).append((x + aside, height))
             for outcome, places in stopped.items():
@@ -195,15 +214,18 @@ def limits_for(sweep: Sweep, at_least: Limits | None = None) -> Limits:
     seen: dict[str, list[float]] = {
         "seconds": [point.seconds for point in points if point.outcome != "hang"]
         + [one.watchdog * 2 for one in both if one.watchdog],
-        "instructions": [point.instructions or 0 for point in points if point.finished],
+        "instructions": [
+            point.instructions or 0 for point in points if point.finished and sweep.counts
+        ],
     }
     limits = {}
     for measure, usual in (("seconds", -3.5), ("instructions", 2.5)):
         powers = [math.log10(value) for value in seen[measure] if value > 0]
-        powers += (at_least or {}).get(measure, ())
+        powers += getattr(at_least, measure, ())
         low, high = math.floor(min(powers or [usual])), math.ceil(max(powers or [usual]))
         limits[measure] = (low, max(high, low + 2))
-    return {name: limits[name] for name in ("seconds", *sweep.counts) if name in limits}
+    hangs = any(point.outcome == "hang" for point in points)
+    return Limits(**limits, never=hangs or bool(at_least and at_least.never))
 
 
 def comparable(sweep: Sweep) -> Sweep | None:

@@ -65,7 +65,12 @@ class _View:
         for label, index in self.function.labels.items():
             if label in targets and index < len(code):
                 self.labels.setdefault(code[index], []).append(label)
-        self.hoisted_from = {(load.file, load.line) for load in self.loops.hoisted}
+        self.remarks = {
+            (written.file, load.line or written.first): "read once"
+            if load.line
+            else "tests one old read"
+            for load, written in self.loops.hoisted.items()
+        }
         self.stale = {
             self.loops.around(f.location) for f in result.findings if f.kind == "stale-read"
         }
@@ -96,8 +101,8 @@ class _View:
         written = [loop for loop in self.loops.written if loop.holds(file, line)]
         if written:
             classes += ".looped"
-        if (file, line) in self.hoisted_from:
-            return f"{classes}.hoisted", tag("span.remark", "◀ read once")
+        if (file, line) in self.remarks:
+            return f"{classes}.hoisted", tag("span.remark", f"◀ {self.remarks[file, line]}")
         if any(loop.first == line and self._gone(loop) for loop in written):
             return classes, tag("span.remark.gone", "◀ no loop in the PTX")
         return classes, None
@@ -123,8 +128,8 @@ class _View:
         yield from (f"{self._loop_text(loop)}." for loop in self.flow.loops)
         for loop in filter(self._gone, self.loops.written):
             yield f"The loop on line {loop.first} is no loop in the PTX: unrolled, or deleted."
-        for load in sorted(self.loops.hoisted, key=lambda load: load.row):
-            yield f"Line {load.line} is read once, before its loop: {self._written(load)}"
+        for load, written in self.loops.hoisted.items():
+            yield f"Read once, before the loop of line {written.first}: {self._written(load)}"
         for block in self.flow.blocks:
             bars = "| " * sum(block in loop.nodes for loop in self.flow.loops)
             for instruction in block.instructions:
@@ -138,7 +143,7 @@ class _View:
 
     def _blind(self, loop: Loop) -> bool:
         origin = self.loops.origin[loop]
-        lost_a_load = any(self.loops.around(load) == origin for load in self.loops.hoisted)
+        lost_a_load = origin in self.loops.hoisted.values()
         suspect = _endless(loop) or (bool(origin) and (lost_a_load or origin in self.stale))
         return suspect and not self.loops.reads(loop)
 
@@ -154,7 +159,7 @@ class _View:
     def _folded(self, blocks: list[Block], fold: bool) -> Iterator[Html]:
         rows: list[tuple[bool, Instruction | None, Html]] = []  # whether it stands out, and what
         for block in blocks:
-            telling = not self.loops.hoisted.isdisjoint(block.instructions)
+            telling = not self.loops.hoisted.keys().isdisjoint(block.instructions)
             shown = [i for i in block.instructions if i not in self.flow.only_for_checks]
             after_load = False
             for instruction in block.instructions:

@@ -63,20 +63,38 @@ class Loops:
         return [loop for loop, origin in self.origin.items() if written and origin == written]
 
     @cached_property
-    def hoisted(self) -> set[Instruction]:
+    def hoisted(self) -> dict[Instruction, SourceLoop]:
         """Loads written inside a loop that is still a loop, but no longer holds them."""
-        found = set()
+        found = {}
         for load in filter(reads_memory, self.real()):
-            loops = self.compiled_from(self.around(load))
-            inside = {
-                (i.file, i.line) for loop in loops for i in self.real(loop) if reads_memory(i)
-            }
+            written = self.around(load)
+            loops = self.compiled_from(written)
+            inside = {(i.file, i.line) for to in loops for i in self.real(to) if reads_memory(i)}
             # A load on a loop's way out, before a `break`, was never part of it.
-            if (load.file, load.line) not in inside and any(
-                self._leads_to(load, to) for to in loops
-            ):
-                found.add(load)
+            before = any(self._leads_to(load, loop) for loop in loops)
+            if written and before and (load.file, load.line) not in inside:
+                found[load] = written
+        # A compiler may also strip a load of its line when it moves it.
+        for loop, written in self.origin.items():
+            if written and not self.reads(loop):
+                moved = (i for i in self._deciding(loop) if reads_memory(i) and not i.line)
+                found |= dict.fromkeys(moved, written)
         return found
+
+    def _deciding(self, loop: Loop) -> set[Instruction]:
+        """What the loop's tests depend on. An endless loop's only test comes before it."""
+        blocks = set(loop.nodes)
+        while not any(block.condition for block in blocks):
+            before = {
+                block for block in self.flow.blocks if not blocks.isdisjoint(block.successors)
+            }
+            if before <= blocks:
+                break
+            blocks |= before
+        return reachable(
+            (block.instructions[-1] for block in blocks if block.condition),
+            lambda i: (d for name in i.reads for d in self.flow.definitions.get(name, ())),
+        )
 
     def _leads_to(self, load: Instruction, loop: Loop) -> bool:
         start = next(block for block in self.flow.blocks if load in block.instructions)
