@@ -28,7 +28,7 @@ class Benchmark:
 def per_thread(name, threads, make, on_cpu=None):
     def benchmark(body):
         on_device = cuda.jit(device=True)(body)
-        on_host = njit(boundscheck=True, inline="always")(on_cpu or body)
+        on_host = njit(boundscheck=True, inline="always", _nrt=False)(on_cpu or body)
 
         def kernel(a, b, out):
             on_device(cuda.grid(1), a, b, out)
@@ -37,7 +37,7 @@ def per_thread(name, threads, make, on_cpu=None):
             for i in range(count):
                 on_host(i, a, b, out)
 
-        return Benchmark(name, kernel, njit(boundscheck=True)(loop), make, threads)
+        return Benchmark(name, kernel, njit(boundscheck=True, _nrt=False)(loop), make, threads)
 
     return benchmark
 

@@ -179,3 +179,19 @@ def float_that_meets_its_bound(out):
     while x != 500_000.0:
         x += 0.25
     out[cuda.threadIdx.x] = x
+
+
+@case(None, 1, 64, ramp(64), zeros(64))
+def divergent_loops_before_a_barrier(a, out):
+    t = cuda.threadIdx.x
+    total = 0
+    for row in range(a[t]):
+        if row % 3:
+            for column in range(a[row]):
+                if column == t:
+                    continue
+                total += column
+        elif total > 50:
+            break
+    cuda.syncthreads()
+    out[t] = total

@@ -7,7 +7,7 @@ from llvmlite import ir
 from warplab.compiler.internals import cgutils, errors, types
 
 # isort: split
-from numba.cuda.compiler import global_compiler_lock
+from numba.core.compiler_lock import global_compiler_lock
 from numba.cuda.descriptor import cuda_target
 from numba.cuda.extending import intrinsic
 

@@ -69,10 +69,10 @@ class _Analysis:
         self.summaries = {block: self.summarise(block.instructions) for block in function.blocks}
         outer = outer_cycles(function.blocks[0], self.successors.__getitem__)
         self.loops = [loop for cycle in outer for loop in cycle.nest()]
-        self.forward = {block: list(targets) for block, targets in self.successors.items()}
-        for loop in self.loops:
-            for block in loop.nodes:
-                self.forward[block] = [b for b in self.forward[block] if b is not loop.header]
+        self.predecessors = defaultdict(list)
+        for block, targets in self.successors.items():
+            for target in targets:
+                self.predecessors[target].append(block)
 
     def summarise(self, instructions: Iterable[Any]) -> Summary:
         summary = Summary()
@@ -110,15 +110,18 @@ class _Analysis:
 
     def forks_before(self, goal: Any) -> Iterator[tuple[Any, Any]]:
         """The edges on which a thread gives up reaching `goal` in this pass of its loop."""
-        before = defaultdict(list)
-        for block, targets in self.forward.items():
-            for target in targets:
-                before[target].append(block)
-        leading = reachable([goal], before.__getitem__)
+        around = {loop.header: loop.nodes for loop in self.loops if goal in loop.nodes}
+
+        def goes_again(block: Any, target: Any) -> bool:
+            return block in around.get(target, ())
+
+        leading = reachable(
+            [goal], lambda block: (b for b in self.predecessors[block] if not goes_again(b, block))
+        )
         for block in self.branches:
             if block in leading and block is not goal:
                 for target in self.successors[block]:
-                    if target not in leading:
+                    if target not in leading or goes_again(block, target):
                         yield block, target
 
     def ways_round(self, barrier: Any) -> Iterator[tuple[Any, Any]]:

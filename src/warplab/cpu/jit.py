@@ -21,6 +21,10 @@ class Target:
         """Whether it loads and stores 32 lanes under a mask without a branch for each."""
         return "+avx512bw" in self.features
 
+    @property
+    def has_fma(self) -> bool:
+        return "+fma" in self.features or self.triple.startswith(("aarch64", "arm64"))
+
 
 @functools.cache
 def host() -> Target:

@@ -74,6 +74,7 @@ class Machine:
             parameters=arena.holding([_parameter(value) for value in launch.parameters]),
             regions=self.regions.address,
             region_count=len(self.regions.table),
+            argument_count=len(arguments.buffers),
             sites=program.site_table,
             points=program.point_table,
             thread_index=address(self._thread_index),
@@ -158,6 +159,12 @@ class Machine:
         self.traced, traced = self.arena.structs(state.Traced, state.MAX_TRACED)
         self.warps["trace"] = self._steps_at + size * self._warp_numbers
         fill(self.state, traced=traced, spare_traces=self._steps_at + size * count)
+
+    def outcome(self) -> int:
+        return int(self.state["outcome"])
+
+    def has_stuck_threads(self) -> bool:
+        return bool(self.state["stuck"])
 
     def advance(self, work: int) -> int:
         return runtime.native(schedule.advance)(self.address, work)

@@ -5,7 +5,8 @@ from warplab.cpu.analysis.origins import check_kind, compiled_effect, source_eff
 from warplab.cpu.arena import Arena, fill
 from warplab.cpu.codegen.memory import access_size
 from warplab.cpu.codegen.points import StopPoint
-from warplab.cpu.codegen.translate import ENTRY_NAME, Variant, translate
+from warplab.cpu.codegen.translate import ENTRY_NAME, translate
+from warplab.cpu.codegen.variant import Variant
 from warplab.cpu.jit import Library, host
 from warplab.cpu.runtime import state
 
@@ -17,6 +18,7 @@ class Program:
         self.points, self.frame_size = translation.points, translation.frame_size
         self.highest_guess = translation.highest_guess
         self.can_split = any(point.waiting for point in self.points)
+        self.preempts = any(point.kind == state.PREEMPT for point in self.points)
         self._library, self._arena = Library(translation.text), Arena()
         self.entry = self._library.address(ENTRY_NAME)
         self.site_table, self.point_table = self._sites(), self._points()

@@ -16,7 +16,6 @@ from warplab.launch import MAX_SHARED_BYTES, Buffer, Launch
 
 MAX_LOCAL_BYTES = 512 * 1024  # a thread, as on a GPU
 LOCAL_BYTES_RESIDENT = 128 << 20
-GARBAGE = 0xCD  # what shared and local memory hold before they are written
 
 
 @dataclass
@@ -48,11 +47,15 @@ class Arguments:
         variables = range(len(self.buffers), len(kernel.origins.regions))
         self.groups = [extent.regions for extent in self.extents] + [[n] for n in variables]
 
-    def snapshot(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Copies of the arrays that a second start must find unchanged: those read and written."""
-        at_risk = self.kernel.written & self.with_aliases(self.kernel.loaded)
-        arrays = [buffer.array for number, buffer in enumerate(self.buffers) if number in at_risk]
-        return [(array, array.copy("K")) for array in arrays if array.flags.writeable]
+    def at_risk(self) -> list[np.ndarray]:
+        """The arrays to put back before a second start.
+
+        None, if the kernel never reads what it writes: then it will write the same again.
+        """
+        written = [n for n in sorted(self.kernel.written) if n < len(self.buffers)]
+        if not self.with_aliases(self.kernel.loaded).intersection(written):
+            return []
+        return [self.buffers[n].array for n in written if self.buffers[n].array.flags.writeable]
 
     def with_aliases(self, regions: frozenset[int]) -> frozenset[int]:
         return frozenset(n for group in self.groups if regions.intersection(group) for n in group)
@@ -99,6 +102,7 @@ class Regions:
     ) -> None:
         self.kernel, self.arguments, self.arena = kernel, arguments, arena
         self.table, self.address = arena.structs(state.Region, len(kernel.origins.regions))
+        self.table["lowest"] = np.iinfo(np.int64).max
         self.extents = list(arguments.extents)
         self.constants: list[tuple[int, bytes]] = []
         for number, (buffer, (start, end)) in enumerate(
@@ -124,9 +128,7 @@ class Regions:
             size = per_warp = 32 * self.kernel.local_strides[name]
             per_block = warps * per_warp
         memory, start = self.arena.bytes(blocks * per_block or size)
-        if per_block:
-            memory[:] = GARBAGE
-        elif variable:
+        if variable and not per_block:
             memory[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
             self.constants.append((start, variable.initial))
         fill(self.table[number], start=start, size=size, space=space, writable=bool(per_block))

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from warplab.cpu.analysis.layout import Node, lay_out
 from warplab.cpu.analysis.loops import LoopFacts
 from warplab.cpu.analysis.origins import check_kind, compiled_effect, find_origins, source_effect
-from warplab.cpu.analysis.strides import live_registers
+from warplab.cpu.analysis.strides import live_registers, reads_clock
 from warplab.cpu.runtime import state
 from warplab.errors import UnsupportedError
 from warplab.graphs import reachable
@@ -95,11 +95,14 @@ class Kernel:
 
     def location(self, instruction: Instruction) -> Location:
         """Its line, or for code that the optimiser made up, the nearest line before it."""
-        code = self.function.instructions
-        earlier = (i for i in reversed(code[: code.index(instruction) + 1]) if i.line)
-        if found := next(earlier, None):
+        code, kernel = self.function.instructions, self.sources[0]
+        # What belongs to no statement is put on the kernel's first line, which is its decorator.
+        lined = (
+            i for i in code[code.index(instruction) :: -1] if i.line not in (0, kernel.first_line)
+        )
+        if found := next(lined, None):
             return locate(self.sources, found.file, found.line)
-        return locate(self.sources, self.sources[0].file, self.sources[0].first_line)
+        return locate(self.sources, kernel.file, kernel.first_line)
 
     def cost(self, node: Node) -> list[Instruction]:
         """The node's instructions that a GPU would issue. It reads parameters for free."""
@@ -124,6 +127,22 @@ class Kernel:
     @cached_property
     def syncs_grid(self) -> bool:
         return any(meeting_kind(i) == state.GRID_BARRIER for i in self.flow.instructions())
+
+    @cached_property
+    def blocks_can_part(self) -> bool:
+        """Whether blocks have no means to talk to each other, short of a race."""
+        return not (
+            self.prints
+            or self.syncs_grid
+            or any(facts.polls or facts.cannot_end for facts in self.loops.values())
+            or any(map(reads_clock, self.flow.instructions()))
+            or any(
+                region < 0 or (effect & state.STRONG and self.space_of(region) == state.GLOBAL)
+                for site in self.sites
+                if (effect := compiled_effect(site))
+                for region in [self.origins.only(site)]
+            )
+        )
 
     def spins(self, node: Node) -> bool:
         """Whether the node is in a loop that does nothing but wait."""

@@ -63,8 +63,8 @@ def word(number: int) -> Value:
 class Builder:
     """One function's body. `module` gathers the declarations and helpers that it needs."""
 
-    def __init__(self, module: dict[str, str]) -> None:
-        self.module = module
+    def __init__(self, module: dict[str, str], has_fma: bool = False) -> None:
+        self.module, self.has_fma = module, has_fma
         self.slots: list[str] = []
         self.lines: list[str] = []
         self._numbers = itertools.count()
@@ -198,6 +198,11 @@ class Builder:
         full = f"llvm.{name}.{suffix}"
         self.module[full] = f"declare {first.type} @{full}({', '.join(a.type for a in args)})"
         return self.call_named(full, first, *args)
+
+    def reduce(self, how: str, lanes: Value) -> Value:
+        name = f"llvm.vector.reduce.{how}.v32{lanes.kind}"
+        self.module[name] = f"declare {lanes.kind} @{name}({lanes.type})"
+        return self.call_named(name, constant(lanes.kind, 0), lanes)
 
     # Arithmetic
 

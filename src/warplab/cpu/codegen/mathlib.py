@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from warplab.cpu.codegen import trigonometry
 from warplab.cpu.codegen.builder import Builder, Value, constant, word
 from warplab.cpu.codegen.numbers import float_to_integer, high_product
 
@@ -85,6 +86,16 @@ def _c(code: Builder, name: str, *operands: Value) -> Value:
     return code.cast("fptrunc", result, operands[0].kind)
 
 
+def _circular(code: Builder, name: str, angle: Value) -> Value:
+    if angle.kind != "double" or not code.has_fma:
+        return _numpy(code, name, angle)
+    result = code.variable(trigonometry.sine(code, angle, quarter_turns=int(name == "cos")))
+    is_large = code.compare("ugt", code.intrinsic("fabs", angle), trigonometry.LARGEST)
+    with code.when(code.compare("ne", code.to_mask(is_large), 0), rarely=True):
+        code.set(result, code.select(is_large, _numpy(code, name, angle), code.get(result)))
+    return code.get(result)
+
+
 def _wide(code: Builder, value: Value) -> Value:
     return code.cast("fpext" if value.is_float else "sitofp", value, "double")
 
@@ -144,6 +155,8 @@ _OF_FLOATS: dict[str, Callable[..., Value]] = {
     "rint": lambda code, x: code.intrinsic("rint", x),
     "fdim": lambda code, x, y: code.select(code.compare("ole", x, y), 0.0, code.op("fsub", x, y)),
     "saturate": lambda code, x: code.intrinsic("minnum", code.intrinsic("maxnum", x, 0.0), 1.0),
+    "sin": lambda code, x: _circular(code, "sin", x),
+    "cos": lambda code, x: _circular(code, "cos", x),
     "exp10": lambda code, x: _numpy(code, "pow", 10.0, x),
     "sinpi": lambda code, x: _numpy(code, "sin", code.op("fmul", x, math.pi)),
     "cospi": lambda code, x: _numpy(code, "cos", code.op("fmul", x, math.pi)),

@@ -4,8 +4,9 @@ from warplab.cpu.analysis.origins import check_kind, compiled_effect, source_eff
 from warplab.cpu.codegen.builder import Value, constant, word
 from warplab.cpu.codegen.lanewise import UPDATES, lane_by_lane
 from warplab.cpu.codegen.registers import Registers, Strided
+from warplab.cpu.codegen.variant import Variant
 from warplab.cpu.runtime import bounds, ordering, races
-from warplab.cpu.runtime.state import STRONG, WRITES, Machine, Warp
+from warplab.cpu.runtime.state import STRONG, WRITES, Machine, Region, Warp
 from warplab.ptx import Address, Instruction
 from warplab.ptx.syntax import TYPE_BITS, Operand
 
@@ -26,17 +27,11 @@ def _parts(operand: Operand) -> tuple[Operand, ...]:
 
 class Memory:
     def __init__(
-        self,
-        registers: Registers,
-        clock: Value,
-        shadowed: frozenset[int],
-        polled: frozenset[int],
-        masks_natively: bool,
+        self, registers: Registers, clock: Value, variant: Variant, masks_natively: bool
     ) -> None:
         self.registers, self.code, self.kernel = registers, registers.code, registers.kernel
-        self.clock, self.shadowed, self.polled = clock, shadowed, polled
-        self.masks_natively = masks_natively
-        self.tracks_order = bool(shadowed) and self.kernel.uses_fences
+        self.clock, self.variant, self.masks_natively = clock, variant, masks_natively
+        self.tracks_order = bool(variant.shadowed) and self.kernel.uses_fences
 
     # The source's accesses
 
@@ -44,7 +39,7 @@ class Memory:
         registers = self.registers
         if check_kind(instruction) == "index":
             self._check_index(instruction)
-        elif self.kernel.origins.of(instruction) & self.shadowed:
+        elif self.kernel.origins.of(instruction) & self.variant.shadowed:
             site = self.kernel.site_number[instruction]
             address = self._for_runtime(registers.held(instruction.operands[0]), "addresses")
             self.code.call_runtime(
@@ -96,11 +91,16 @@ class Memory:
         mask = self._permitted(instruction, address)
         if effect & WRITES:
             mask = code.op("and", mask, code.field(registers.warp, Warp, "sound", 32))
+        if (region := self.kernel.origins.only(instruction)) in self.variant.ranged:
+            self._widen_range(region, address, access_size(instruction))
         if effect & STRONG and self.tracks_order:
             lanes = code.spill(registers.expand(address), "addresses")
             code.call_runtime(ordering.synchronise, registers.warp, effect, mask, lanes)
         kind = instruction.types[-1]
-        bits, is_polled = TYPE_BITS[kind], bool(self.kernel.origins.of(instruction) & self.polled)
+        bits, is_polled = (
+            TYPE_BITS[kind],
+            bool(self.kernel.origins.of(instruction) & self.variant.polled),
+        )
         if effect & WRITES and effect & STRONG:
             self._update(instruction, address, mask, is_polled)
             return
@@ -133,6 +133,24 @@ class Memory:
             allowed = code.call_runtime(bounds.permit, registers.warp, site, registers.mask, *where)
             code.set(mask, code.resize(allowed, 32))
         return code.get(mask)
+
+    def _widen_range(self, number: int, address: Strided, size: int) -> None:
+        code, registers = self.code, self.registers
+        region, extremes = registers.region(number), []
+        if address.stride is None:
+            active = code.from_mask(registers.mask)
+            for how, neutral in (("umin", -1), ("umax", 0)):
+                extremes.append(code.reduce(how, code.select(active, address.held, neutral)))
+        else:
+            extremes = [registers.at_lane(address, lane) for lane in registers.end_lanes()]
+        low, high = reversed(extremes) if (address.stride or 0) < 0 else extremes
+        for name, how, value in (
+            ("lowest", "umin", low),
+            ("highest", "umax", code.op("add", high, size)),
+        ):
+            code.set_field(
+                region, Region, name, code.intrinsic(how, code.field(region, Region, name), value)
+            )
 
     def _one_address(self, address: Strided, mask: Value) -> Value:
         code = self.code
@@ -225,12 +243,7 @@ class Memory:
     def _add_all(self, address: Strided, amounts: Value, mask: Value) -> Value:
         code = self.code
         amounts = code.select(code.from_mask(mask), amounts, 0)
-        name = f"llvm.vector.reduce.add.v32{amounts.kind}"
-        code.module[name] = f"declare {amounts.kind} @{name}({amounts.type})"
-        total, place = (
-            code.call_named(name, constant(amounts.kind, 0), amounts),
-            self._one_address(address, mask),
-        )
+        total, place = code.reduce("add", amounts), self._one_address(address, mask)
         code.store(code.op("add", code.load(total.kind, place), total), place)
         return code.compare("ne", code.to_mask(code.compare("ne", amounts, 0)), 0)
 

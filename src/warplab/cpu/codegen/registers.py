@@ -39,6 +39,7 @@ class Registers:
         self.block = code.field(self.warp, Warp, "block")
         self.machine = code.field(self.block, Block, "machine")
         self.warp_index = code.field(self.warp, Warp, "index")
+        self.regions = code.field(self.machine, Machine, "regions")
         self.bounds = [self._bounds(number) for number in range(len(kernel.origins.regions))]
         self.mask = constant("i32", 0)  # the lanes that run the current node
         self.constants: dict[str, Value] = {}
@@ -48,10 +49,11 @@ class Registers:
             for name in sorted(set().union(*kernel.live.values()) - set(strides.constants))
         }
 
+    def region(self, number: int) -> Value:
+        return self.code.op("add", self.regions, number * dtype(Region).itemsize)
+
     def _bounds(self, number: int) -> tuple[Value, Value]:
-        code = self.code
-        table = code.field(self.machine, Machine, "regions")
-        region = code.op("add", table, number * dtype(Region).itemsize)
+        code, region = self.code, self.region(number)
         start = code.field(region, Region, "start")
         if number >= len(self.kernel.pointer_positions):
             slot = code.field(self.block, Block, "slot")

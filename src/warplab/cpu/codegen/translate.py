@@ -10,23 +10,13 @@ from warplab.cpu.codegen.instructions import Instructions
 from warplab.cpu.codegen.memory import Memory
 from warplab.cpu.codegen.points import Points, StopPoint
 from warplab.cpu.codegen.registers import Registers
+from warplab.cpu.codegen.variant import Variant
 from warplab.cpu.jit import Target
 from warplab.cpu.runtime import state
 from warplab.cpu.runtime.language import dtype
 from warplab.cpu.runtime.state import Fragment, Machine, Step, Warp
 
 ENTRY_NAME = "run_fragment"
-
-
-@dataclass(frozen=True)
-class Variant:
-    """What the code is specialised for, besides the kernel."""
-
-    checks_all: bool
-    shadowed: frozenset[int]  # regions in which races or unwritten cells are looked for
-    polled: frozenset[int]
-    whole_rows: bool
-    guess: Guess
 
 
 @dataclass
@@ -53,14 +43,12 @@ class _Translator:
             variant.guess,
             kernel.local_strides,
         )
-        self.code = code = Builder({})
+        self.code = code = Builder({}, target.has_fma)
         self.registers = registers = Registers(code, kernel, self.strides)
         self.masks = {node: code.variable(constant("i32", 0)) for node in kernel.nodes}
         self.clock = code.variable(code.field(registers.warp, Warp, "clock"))
         self.busy = code.variable(word(0))
-        memory = Memory(
-            registers, self.clock, variant.shadowed, variant.polled, target.has_masked_memory
-        )
+        memory = Memory(registers, self.clock, variant, target.has_masked_memory)
         self.instructions = Instructions(registers, memory)
         self.points = Points(registers, self.masks, preempts_all=variant.checks_all)
 
@@ -102,7 +90,7 @@ class _Translator:
         )
 
     def node(self, node: Node) -> None:
-        code, registers = self.code, self.registers
+        code = self.code
         code.label(f"node.{node.number}")
         instructions = node.instructions
         if node in self.points.number_of:

@@ -239,7 +239,7 @@ class Reports:
         message = (
             f"{crowd(1, thread)} {_ACTIONS[site.modifiers[0]]} {cell} on line {here.line}, and "
             f"{other_thread} {_ACTIONS[other.modifiers[0]]} it on line {there.line}, with nothing "
-            f"to say which comes first. {counted(count)} ran into this. {fix}"
+            f"to say which comes first. This happened to {counted(count)}. {fix}"
         )
         return Finding("race", here, message, count, (there,) * (here != there), cells)
 

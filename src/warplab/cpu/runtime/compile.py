@@ -15,7 +15,16 @@ _BINARY |= {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
 _BINARY |= {ast.LShift: "shl", ast.RShift: "lshr"}
 _COMPARE = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "slt", ast.LtE: "sle"}
 _COMPARE |= {ast.Gt: "sgt", ast.GtE: "sge"}
-_DECLARATIONS = "declare i64 @llvm.ctpop.i64(i64)\ndeclare i64 @llvm.cttz.i64(i64, i1)\n"
+_DECLARATIONS = """declare i64 @llvm.ctpop.i64(i64)
+declare i64 @llvm.cttz.i64(i64, i1)
+declare void @llvm.memset.p0i8.i64(i8*, i8, i64, i1)
+define internal i64 @fill_bytes(i64 %address, i64 %byte, i64 %count) alwaysinline {
+  %start = inttoptr i64 %address to i8*
+  %narrow = trunc i64 %byte to i8
+  call void @llvm.memset.p0i8.i64(i8* %start, i8 %narrow, i64 %count, i1 false)
+  ret i64 0
+}
+"""
 
 
 class _Typed(NamedTuple):

@@ -61,6 +61,7 @@ def watch_loops(machine: Machine, fragment: Fragment) -> None:
             fragment.repeats_in = 1 + innermost_since(fragment, point, proof.saved_at)
             if not watch.is_open:
                 fragment.state = STUCK
+                machine.stuck += 1
             return
         else:
             proof.age += 1

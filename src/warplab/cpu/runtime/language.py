@@ -99,3 +99,7 @@ def address_of(pointer: object) -> int:
 
 def call(function: int, argument: object) -> int:
     raise NotImplementedError
+
+
+def fill_bytes(address: int, byte: int, count: int) -> None:
+    raise NotImplementedError

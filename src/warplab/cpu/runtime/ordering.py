@@ -6,7 +6,7 @@ which threads synchronise (a channel) and not for each thread, so a million thre
 than two. Past 16 addresses, some share a channel: that can hide a race, but never invents one.
 """
 
-from warplab.cpu.runtime.language import Words, address_of, at, exported, inlined, lanes
+from warplab.cpu.runtime.language import Words, address_of, at, below, exported, inlined, lanes
 from warplab.cpu.runtime.state import (
     ACQUIRES,
     CHANNELS,
@@ -14,6 +14,7 @@ from warplab.cpu.runtime.state import (
     READS,
     RELEASE_SLOTS,
     RELEASES,
+    THREAD_BITS,
     THREAD_MASK,
     TIME_SHIFT,
     WRITES,
@@ -68,6 +69,7 @@ def forget_block(machine: Machine, block: Block) -> None:
 def order_lanes(machine: Machine, warp: Warp, group: int) -> None:
     """`syncwarp`: each lane learns all that any of them knows."""
     now = tick(machine)
+    warp.has_synced = 1
     is_whole = group == warp.alive
     if is_whole:
         warp.sync_time = now
@@ -185,18 +187,28 @@ def is_released(machine: Machine, key: int, time: int, known: int, needs_wide: i
 
 
 @inlined
-def is_ordered(machine: Machine, warp: Warp, thread: int, stamp: int) -> bool:
-    apart = (stamp ^ thread) & THREAD_MASK
+def horizon_of(machine: Machine, warp: Warp) -> int:
+    """What the common cases of `is_ordered` need, in one word that is laid out like a stamp."""
+    block_bits = THREAD_MASK >> machine.thread_shift << machine.thread_shift
+    has_more = machine.grid_time or machine.uses_fences or warp.has_synced
+    return warp.block.barrier_time << TIME_SHIFT | has_more << THREAD_BITS | block_bits
+
+
+@inlined
+def is_ordered(warp: Warp, horizon: int, now: int, stamp: int) -> bool:
+    """Whether the access of `stamp` happens before the one of the stamp `now`."""
+    apart = (stamp ^ now) & THREAD_MASK
     if not stamp or not apart:
         return True
-    if not apart >> machine.thread_shift and stamp >> TIME_SHIFT < warp.block.barrier_time:
+    if not apart & horizon and below(stamp, horizon >> TIME_SHIFT << TIME_SHIFT):
         return True
-    if not (machine.grid_time or machine.uses_fences or apart < 32):
+    if not horizon >> THREAD_BITS & 1:
         return False
-    return is_ordered_otherwise(machine, warp, thread, stamp)
+    return is_ordered_otherwise(warp, now & THREAD_MASK, stamp)
 
 
-def is_ordered_otherwise(machine: Machine, warp: Warp, thread: int, stamp: int) -> bool:
+def is_ordered_otherwise(warp: Warp, thread: int, stamp: int) -> bool:
+    machine = warp.block.machine
     time = stamp >> TIME_SHIFT
     other = stamp & THREAD_MASK
     if time < machine.grid_time:

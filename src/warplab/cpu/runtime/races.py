@@ -2,11 +2,10 @@
 
 from warplab.cpu.runtime.bounds import address_in, region_of, start_of
 from warplab.cpu.runtime.language import Words, address_of, at, below, exported, inlined, lanes
-from warplab.cpu.runtime.ordering import first_thread, is_ordered
+from warplab.cpu.runtime.ordering import first_thread, horizon_of, is_ordered
 from warplab.cpu.runtime.reports import count_lanes, keep_cell, report
 from warplab.cpu.runtime.state import (
     GLOBAL,
-    LOCAL,
     MAX_TIME,
     RACE,
     READS,
@@ -17,10 +16,10 @@ from warplab.cpu.runtime.state import (
     TIME_SHIFT,
     UNWRITTEN,
     WRITES,
-    Machine,
-    Region,
     Warp,
 )
+
+NEVER_WRITTEN = -1
 
 
 @exported
@@ -45,82 +44,87 @@ def check_lanes(
     region = machine.regions[number]
     if not region.shadow:
         return
+    # Read once: LLVM cannot tell that a store to the shadow leaves these alone.
     effect = machine.sites[site].effect
     size = machine.sites[site].size
     start = start_of(warp, region)
     room = max(region.size - size + 1, 0)
-    cells = size >> region.cell_shift
-    cell_bytes = 8 * region.cell_words
-    shadow = address_of(region.shadow)
-    origin = region.origin
     shift = region.cell_shift
+    cell_bytes = 8 * region.cell_words
+    shadow = address_of(region.shadow) + (start - region.origin >> shift) * cell_bytes
+    reads_at = region.reads_at
+    strong_at = region.strong_at
+    starts_unwritten = region.space != GLOBAL and effect & READS
+    skips_repeats = effect == READS and not (warp.reported or machine.uses_fences)
     stamp = machine.now << TIME_SHIFT | site << THREAD_BITS | first_thread(machine, warp)
+    horizon = horizon_of(machine, warp)
     last = -1
-    repeats = 0
+    before_last = -1
     for lane in lanes(mask):
-        address = address_in(addresses, base, step, lane)
-        repeats = repeats + 1 if address == last else 0
-        last = address
+        offset = address_in(addresses, base, step, lane) - start
         # Two lanes stand for all that read one address, as long as there is nothing to count.
-        if repeats >= 2 and effect == READS and not (warp.reported or machine.uses_fences):
+        if not below(offset, room) or (skips_repeats and offset == last and offset == before_last):
             continue
-        if below(address - start, room):
-            cell = shadow + (address - origin >> shift) * cell_bytes
-            for part in range(cells):
-                words = at(Words, cell + part * cell_bytes)
-                rival = touch(machine, warp, region, words, stamp | lane, effect)
-                if rival:
-                    report_access(warp, site, number, lane, address - start, rival)
+        before_last = last
+        last = offset
+        cell = shadow + (offset >> shift) * cell_bytes
+        end = cell + (size >> shift) * cell_bytes
+        while cell != end:
+            words = at(Words, cell)
+            cell += cell_bytes
+            rival = touch(warp, horizon, words, reads_at, strong_at, stamp | lane, effect)
+            if rival and (starts_unwritten or rival != NEVER_WRITTEN):
+                report_access(warp, site, number, lane, offset, rival)
+                skips_repeats = False
 
 
 @inlined
 def touch(
-    machine: Machine, warp: Warp, region: Region, cell: Words, stamp: int, effect: int
+    warp: Warp, horizon: int, cell: Words, reads_at: int, strong_at: int, stamp: int, effect: int
 ) -> int:
-    """Note the access. Returns the stamp of one that it races with, -1 if unwritten, or 0."""
-    thread = stamp & THREAD_MASK
-    # Shared and local memory pass from block to block: an earlier block's stamps mean nothing.
-    foreign = (
-        0 if region.space == GLOBAL else THREAD_MASK >> machine.thread_shift << machine.thread_shift
-    )
-    written = 0 if (cell[0] ^ stamp) & foreign else cell[0]
+    """Note the access. Returns the stamp of one that it races with, NEVER_WRITTEN, or 0."""
     rival = 0
-    if region.space != LOCAL and not is_ordered(machine, warp, thread, written):
-        rival = written
-    if region.strong_at:
-        for index in range(region.strong_at, region.strong_at + 2):
-            if cell[index] and not (cell[index] ^ stamp) & foreign:
-                written = cell[index]
-                if not effect & STRONG and not is_ordered(machine, warp, thread, written):
-                    rival = written
-    if effect & WRITES and region.reads_at:
-        for index in range(region.reads_at, region.reads_at + 2):
-            read = cell[index]
-            if not (read ^ stamp) & foreign and not is_ordered(machine, warp, thread, read):
-                if not effect & STRONG & machine.sites[read >> THREAD_BITS & SITE_MASK].effect:
-                    rival = read
+    if not cell[0]:
+        rival = NEVER_WRITTEN
+    elif not is_ordered(warp, horizon, stamp, cell[0]):
+        rival = cell[0]
+    if strong_at and cell[strong_at]:
+        rival = 0 if rival == NEVER_WRITTEN else rival
+        if not effect & STRONG:
+            rival = rival_in(warp, horizon, pair_at(cell, strong_at), stamp, 0, rival)
+    if effect & WRITES and reads_at and cell[reads_at]:
+        rival = rival_in(warp, horizon, pair_at(cell, reads_at), stamp, effect & STRONG, rival)
     if effect == WRITES:
         cell[0] = stamp
-    else:
-        index = region.strong_at if effect & WRITES else region.reads_at
-        if index:
-            remember(machine, warp, at(Words, address_of(cell) + 8 * index), stamp, foreign)
-    if foreign and effect & READS and not written:
-        return -1
+    elif effect & WRITES or reads_at:
+        remember(warp, horizon, pair_at(cell, strong_at if effect & WRITES else reads_at), stamp)
     return rival
 
 
 @inlined
-def remember(machine: Machine, warp: Warp, pair: Words, stamp: int, foreign: int) -> None:
+def pair_at(cell: Words, index: int) -> Words:
+    return at(Words, address_of(cell) + 8 * index)
+
+
+@inlined
+def rival_in(warp: Warp, horizon: int, pair: Words, stamp: int, strong: int, otherwise: int) -> int:
+    """One of the two that is not ordered before this access. Strong ones never race each other."""
+    for index in range(2):
+        if not is_ordered(warp, horizon, stamp, pair[index]):
+            site = pair[index] >> THREAD_BITS & SITE_MASK
+            if not strong & warp.block.machine.sites[site].effect:
+                return pair[index]
+    return otherwise
+
+
+@inlined
+def remember(warp: Warp, horizon: int, pair: Words, stamp: int) -> None:
     """Keep the latest access, and the most distant one that is not ordered before it."""
-    thread = stamp & THREAD_MASK
     latest = pair[0]
     pair[0] = stamp
-    if not (latest ^ stamp) & foreign and not is_ordered(machine, warp, thread, latest):
-        kept = pair[1]
-        if (kept ^ thread) & THREAD_MASK <= (latest ^ thread) & THREAD_MASK:
-            pair[1] = latest
-        elif (kept ^ stamp) & foreign or is_ordered(machine, warp, thread, kept):
+    if not is_ordered(warp, horizon, stamp, latest):
+        is_nearer = (pair[1] ^ stamp) & THREAD_MASK <= (latest ^ stamp) & THREAD_MASK
+        if is_nearer or is_ordered(warp, horizon, stamp, pair[1]):
             pair[1] = latest
 
 
@@ -128,10 +132,10 @@ def report_access(warp: Warp, site: int, number: int, lane: int, offset: int, ri
     machine = warp.block.machine
     key = machine.sites[site].group
     other_site = rival >> THREAD_BITS & SITE_MASK
-    if rival != -1:
+    if rival != NEVER_WRITTEN:
         other = machine.sites[other_site].group
         key = min(key, other) << 32 | max(key, other)
-    found = report(warp, UNWRITTEN if rival == -1 else RACE, key, site, 1 << lane)
+    found = report(warp, UNWRITTEN if rival == NEVER_WRITTEN else RACE, key, site, 1 << lane)
     if not found:
         return
     if not found.count:

@@ -3,7 +3,16 @@
 from warplab.cpu.runtime.barriers import arrive, release_block, release_grid, wait_is_over
 from warplab.cpu.runtime.collectives import meet
 from warplab.cpu.runtime.hangs import all_repeat, note_turn, watch_loops
-from warplab.cpu.runtime.language import Words, at, call, exported, inlined, popcount
+from warplab.cpu.runtime.language import (
+    Words,
+    address_of,
+    at,
+    call,
+    exported,
+    fill_bytes,
+    inlined,
+    popcount,
+)
 from warplab.cpu.runtime.ordering import forget_block
 from warplab.cpu.runtime.state import (
     AT_POINT,
@@ -11,6 +20,7 @@ from warplab.cpu.runtime.state import (
     DONE,
     EXITED,
     FINISHED,
+    GARBAGE,
     GAVE_UP,
     HUNG,
     LATCH,
@@ -26,6 +36,7 @@ from warplab.cpu.runtime.state import (
     Block,
     Fragment,
     Machine,
+    Region,
     Warp,
 )
 from warplab.cpu.runtime.tracing import keep_trace, note_wait
@@ -103,6 +114,9 @@ def start_block(machine: Machine, block: Block) -> None:
         block.x = block.id % machine.grid[0]
         block.y = rows % machine.grid[1]
         block.z = rows // machine.grid[1]
+    for number in range(machine.argument_count, machine.region_count):
+        renew(machine.regions[number], block.slot)
+        machine.work += machine.regions[number].per_block >> 4
     if machine.uses_fences:
         forget_block(machine, block)
     block.active = 1
@@ -127,6 +141,15 @@ def start_block(machine: Machine, block: Block) -> None:
         fragment.lanes = warp.present
         fragment.state = READY
         fragment.polls_left = POLLS_A_TURN
+
+
+@inlined
+def renew(region: Region, slot: int) -> None:
+    """A block's shared and local memory hold nothing of the block before it."""
+    fill_bytes(region.start + slot * region.per_block, GARBAGE, region.per_block)
+    if region.shadow:
+        size = (region.per_block >> region.cell_shift) * region.cell_words * 8
+        fill_bytes(address_of(region.shadow) + slot * size, 0, size)
 
 
 def run_block(machine: Machine, block: Block) -> None:

@@ -35,6 +35,7 @@ GLOBAL, SHARED, LOCAL, CONSTANT = range(4)
 MAX_REPORTS = 32
 MAX_AXES = 7  # of an index whose cells are kept
 CELL_SLOTS, MAX_CELLS = 32768, 20000
+GARBAGE = 0xCD  # what shared and local memory hold before they are written
 CHANNELS = 16
 RELEASE_SLOTS = 1 << 21
 TRACE_HEAD, TRACE_TAIL = 768, 256
@@ -65,6 +66,8 @@ class Region(Struct):
     cell_words: int
     reads_at: int  # where in a cell's shadow those are, or 0 if no site could need them
     strong_at: int
+    lowest: int  # of the addresses used, where another core may be running other blocks
+    highest: int
 
 
 class Site(Struct):
@@ -166,6 +169,7 @@ class Warp(Struct):
     steps: int
     reported: int  # 1: some report counts its lanes; 2: some report names it
     meeting: int  # lanes that wait in a warp-wide operation
+    has_synced: int
     sync_time: int  # of the last `syncwarp` of all its lanes
     synced: Words  # 32 x 32: when two lanes last met in one
     skipped: Words  # a mask for each skip group, since the last barrier
@@ -242,6 +246,7 @@ class Machine(Struct):
     parameters: Words
     regions: Array[Region]
     region_count: int
+    argument_count: int  # the first regions are the arguments
     sites: Array[Site]
     points: Array[Point]
     thread_index: int  # 32-bit x, y and z of each thread in a block, as three rows of 1,024
@@ -278,6 +283,7 @@ class Machine(Struct):
     phase_rounds: int
     phase_length: int
     unsettled: int
+    stuck: int  # fragments
     # Findings
     reports: Array[Report]
     report_count: int
