@@ -4,6 +4,7 @@ import ctypes
 import os
 import sys
 import time
+from collections import defaultdict
 
 NAMES = {100: b"CUDA_ERROR_NO_DEVICE", 700: b"CUDA_ERROR_ILLEGAL_ADDRESS"}
 
@@ -20,7 +21,8 @@ def increment_both(driver, first, second, count, stride):
 
 def chatter(driver, lines):
     puts = ctypes.CDLL(worker._C_LIBRARY).puts
-    for _ in range(lines):
+    driver.variables[b"warplab_prints"].value = lines
+    for _ in range(min(lines, 10_000)):
         puts(b"a line")
 
 
@@ -33,7 +35,8 @@ def fail(driver, code):
 
 
 def blow_the_fuse(driver, too_late, loop):
-    driver.blown[:] = too_late, loop
+    driver.variables[b"warplab_unstarted"].value = too_late
+    driver.variables[b"warplab_loop"].value = loop
 
 
 def crash(driver):
@@ -44,7 +47,7 @@ def crash(driver):
 class Driver:
     def __init__(self, init_code):
         self.init_code, self.functions, self.pending = init_code, [], lambda: 0
-        self.blown = (ctypes.c_uint32 * 2)()
+        self.variables = defaultdict(ctypes.c_uint64)
 
     def __getattr__(self, name):
         return lambda *args: 0
@@ -59,7 +62,7 @@ class Driver:
         name.value = b"Stand-in"
 
     def cuDeviceGetAttribute(self, value, attribute, device):
-        value._obj.value = {75: 8, 76: 6}[attribute]
+        value._obj.value = {75: 8, 76: 6, 102: 0}[attribute]
 
     def cuDriverGetVersion(self, version):
         version._obj.value = 12080
@@ -82,15 +85,13 @@ class Driver:
         function._obj.value = len(self.functions)
 
     def cuModuleGetGlobal_v2(self, pointer, size, module, name):
-        pointer._obj.value, size._obj.value = ctypes.addressof(self.blown), 8
+        pointer._obj.value, size._obj.value = ctypes.addressof(self.variables[name]), 8
 
     def cuLaunchKernel(self, function, blocks, y, z, threads, *rest):
         kernel = self.functions[function.value - 1]
-        if kernel is None:
-            self.blown[:] = 0, 0
-        elif threads == 1024:
+        if threads == 1024:
             return 701
-        else:
+        if kernel:
             slots = ctypes.cast(rest[-2], ctypes.POINTER(ctypes.POINTER(ctypes.c_int64)))
             values = [slots[i][0] for i in range(len(rest[-2]))]
             self.pending = lambda: kernel(self, *values)

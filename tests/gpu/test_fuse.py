@@ -10,8 +10,8 @@ from conformance.cases import all_cases
 
 from warplab.compiler import bind
 from warplab.compiler.nvidia import compile_for_gpu
+from warplab.gpu.externals import define_grid_sync
 from warplab.gpu.fuse import add_fuse
-from warplab.gpu.grid_sync import define_grid_sync
 from warplab.gpu.image import build_image
 from warplab.ptx import control_flow, parse
 
@@ -118,7 +118,7 @@ def execute(ptx, turns, deadline):
         if i.op == "bra":
             position = function.labels[i.operands[0]]
         elif i.op == "st":
-            stored[i.address.base, i.address.offset] = values[1]
+            stored[i.address.base] = values[1]
         elif i.op in ("ld", "mov"):
             registers[i.writes[0]] = deadline if i.op == "ld" else values[0]
         elif i.op != "bar":
@@ -137,12 +137,12 @@ def test_in_time_a_fused_loop_gives_what_it_gave(body):
 def test_past_the_deadline_a_thread_leaves_its_loop_and_names_it(body):
     fused = add_fuse(module(body))
     ((place, number),) = execute(fused.ptx, 10**12, deadline=5000).items()
-    assert place == ("warplab_blown", 4)
+    assert place == "warplab_loop"
     assert fused.loops[number - 1] == ("cell", 7)
 
 
 def test_a_thread_that_starts_late_does_nothing_else():
-    assert execute(add_fuse(module("")).ptx, 1, deadline=0) == {("warplab_blown", 0): 1}
+    assert execute(add_fuse(module("")).ptx, 1, deadline=0) == {"warplab_unstarted": 1}
 
 
 def test_a_hoisted_load_stays_out_of_its_loop():
@@ -150,7 +150,7 @@ def test_a_hoisted_load_stays_out_of_its_loop():
     flow = control_flow(kernel_of(fused.ptx))
     assert flow.loops
     assert all(i.op != "ld" for loop in flow.loops for i in flow.instructions(loop))
-    assert ("warplab_blown", 4) in execute(fused.ptx, 0, deadline=100)
+    assert "warplab_loop" in execute(fused.ptx, 0, deadline=100)
 
 
 @pytest.mark.parametrize(

@@ -145,7 +145,7 @@ def test_a_small_overrun_is_silent_and_the_engine_finds_it():
 
 def test_a_large_overrun_faults_and_loses_nothing():
     out = np.arange(128, dtype=np.int32)
-    result = run(window_sum, 2, 64, ints(2, 1 << 20), out, 256)
+    result = run(window_sum, 2, 64, ints(16, 20_000), out, 256)
     assert result.status == "fault"
     assert "700" in result.notes[0]
     assert out.tolist() == list(range(128))
@@ -203,10 +203,11 @@ def test_prints_of_a_million_threads_are_cut_short(capfd):
     def shout():
         print("thread", cuda.grid(1))
 
-    result = run(shout, 4096, 256, timeout=10)
+    result = run(shout, 4096, 256)
     assert result.status == "finished", result.notes
     assert result.output.startswith("thread ")
-    assert len(result.output) <= 65_536
+    assert result.output.endswith("... and 1,038,576 more lines\n")
+    assert result.output.count("thread") == 10_000
     assert run(shout, 1, 1).output == "thread 0\n"
     assert capfd.readouterr().out == ""
 

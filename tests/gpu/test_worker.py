@@ -80,9 +80,7 @@ def test_an_array_larger_than_a_pipe_and_a_page():
 
 def test_printed_text_belongs_to_its_launch_and_is_bounded():
     flood = launch("chatter", 100_000)
-    assert set(flood.output.splitlines()) == {"a line"}
-    assert len(flood.output) <= 65_536
-    assert "printed more" in flood.notes[0]
+    assert flood.output == "a line\n" * 10_000 + "... and 90,000 more lines\n"
     assert launch("chatter", 2).output == "a line\na line\n"
     assert launch("chatter", 0).output == ""
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from warplab.errors import BackendError, LaunchError
 from warplab.gpu import process
+from warplab.gpu.externals import MAX_PRINTS
 from warplab.gpu.image import Image, build_image
 from warplab.gpu.memory import Layout
 from warplab.gpu.probing import probe
-from warplab.gpu.worker import MAX_OUTPUT_BYTES, CudaError, Request
+from warplab.gpu.worker import CudaError, Request
 from warplab.launch import Compiled, Launch
 from warplab.result import Result, Status
 from warplab.source import locate
@@ -82,7 +83,7 @@ class _Attempt:
                 worker.receive()
                 self.started = time.perf_counter()
                 seconds = worker.receive(self.launch.timeout + GRACE_SECONDS)
-                words, contents, printed = worker.receive()
+                (prints, *words), contents, printed = worker.receive()
         except (CudaError, process.WorkerLost, TimeoutError) as error:
             if self.started is not None:
                 ending = self.lost(error, time.perf_counter() - self.started)
@@ -95,10 +96,9 @@ class _Attempt:
             raise BackendError(f"The GPU could not start the kernel: {error}.") from None
         self.layout.write_back(contents)
         status, notes = self.verdict(*words)
-        if len(printed) > MAX_OUTPUT_BYTES:
-            printed = printed[: printed.rfind(b"\n", 0, MAX_OUTPUT_BYTES) + 1]
-            notes += (f"The kernel printed more than the {MAX_OUTPUT_BYTES:,} bytes kept.",)
         output = printed.decode(errors="replace").replace("\r\n", "\n")
+        if prints > MAX_PRINTS:
+            output += f"... and {prints - MAX_PRINTS:,} more lines\n"
         return _Ending(status, seconds, notes, output)
 
     def request(self) -> Request:
@@ -112,7 +112,7 @@ class _Attempt:
             self.layout.size,
             self.layout.contents(),
             self.layout.parameters,
-            ["warplab_blown", *image.exception_words],
+            ["warplab_prints", "warplab_unstarted", "warplab_loop", *image.exception_words],
         )
 
     @property

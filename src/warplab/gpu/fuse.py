@@ -22,20 +22,28 @@ _SLOW_TURNS = 16
 _NOT_COPIED = {*_SLOW, "bar", "barrier", "shfl", "vote", "match", "redux", "activemask"}
 _ONE_STATEMENT = re.compile(r"\s*[@a-z][^;]*;\s*(//.*)?")
 
-# The worker runs `warplab_arm` before each launch, and reads `warplab_blown` after it:
-# one word for "a thread was too late to start", one for the number of a loop.
+# `warplab_unstarted` says that a thread was too late to start, `warplab_loop` which loop one left.
+# The worker runs `warplab_arm` before each launch. It idles for 0.2 ms, in which the host queues
+# the kernel and its events, so that they time the kernel and not the host.
 _STATE = """
 .visible .global .align 8 .u64 warplab_deadline;
-.visible .global .align 8 .u32 warplab_blown[2];
+.visible .global .align 4 .u32 warplab_unstarted;
+.visible .global .align 4 .u32 warplab_loop;
 .visible .global .align 8 .u64 warplab_arrivals;
+.visible .global .align 8 .u64 warplab_prints;
 .visible .entry warplab_arm(.param .u64 nanoseconds)
 {
-    .reg .b64 %now, %allowed;
-    ld.param.u64 %allowed, [nanoseconds];
+    .reg .b64 %now, %ready, %allowed;
+    .reg .pred %early;
+    mov.u64 %ready, %globaltimer;
+    add.u64 %ready, %ready, 200000;
+$idle:
     mov.u64 %now, %globaltimer;
+    setp.lt.u64 %early, %now, %ready;
+    @%early bra $idle;
+    ld.param.u64 %allowed, [nanoseconds];
     add.u64 %now, %now, %allowed;
     st.global.u64 [warplab_deadline], %now;
-    st.global.u64 [warplab_blown], 0;
     st.global.u64 [warplab_arrivals], 0;
     ret;
 }"""
@@ -48,7 +56,7 @@ _REGISTERS = f"""
 _LOOK = """
     mov.u64 %warplab_now, %globaltimer;
     setp.ge.u64 %warplab_late, %warplab_now, %warplab_deadline;
-    @%warplab_late st.global.u32 [warplab_blown+{offset}], {value};
+    @%warplab_late st.global.u32 [{variable}], {value};
     @%warplab_late exit;"""
 _TURN = f"""
     sub.s32 %warplab_turns, %warplab_turns, {{turns}};
@@ -75,13 +83,15 @@ def add_fuse(ptx: str) -> Fused:
         if function.is_entry or flow.loops:
             after[function.body_row].append(_REGISTERS)
         if function.is_entry:
-            after[function.body_row].append(_LOOK.format(offset=0, value=1))
+            after[function.body_row].append(_LOOK.format(variable="warplab_unstarted", value=1))
         for loop in flow.loops:
             places.append(_place(flow, loop))
             prefix = f"$warplab_{len(places)}"
             turns = _SLOW_TURNS if any(i.op in _SLOW for i in flow.instructions(loop)) else 1
             before[loop.header.instructions[0].row] += [
-                _TURN.format(turns=turns, prefix=prefix, offset=4, value=len(places)),
+                _TURN.format(
+                    turns=turns, prefix=prefix, variable="warplab_loop", value=len(places)
+                ),
                 *_copies(function, flow, loop, prefix, rows, after),
             ]
     lines = (line for n, row in enumerate(rows) for line in (*before[n], row, *after[n]))

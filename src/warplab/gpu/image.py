@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from warplab.errors import CompileError
+from warplab.gpu.externals import define_grid_sync, limit_prints
 from warplab.gpu.fuse import add_fuse
-from warplab.gpu.grid_sync import define_grid_sync
 from warplab.ptx import parse
 
 
@@ -22,7 +22,7 @@ class Image:
 def build_image(
     ptx: str, libraries: Sequence[str], capability: tuple[int, int], max_registers: int | None
 ) -> Image:
-    ptx, cooperative = define_grid_sync(ptx)
+    ptx, cooperative = define_grid_sync(limit_prints(ptx))
     module, fused = parse(ptx), add_fuse(ptx)
     entry = module.entry.name
     words = ["errcode", *(f"{index}{axis}" for index in ("tid", "ctaid") for axis in "xyz")]

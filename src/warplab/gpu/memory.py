@@ -75,7 +75,7 @@ def snapshot(parameters: Sequence[Buffer | np.generic]) -> tuple[Buffer | np.gen
     layout = Layout(parameters)
     memory = np.empty(layout.size, np.uint8)
     for offset, contents, _ in layout.contents():
-        data = np.frombuffer(contents, np.uint8)
+        data = np.frombuffer(contents.raw(), np.uint8)
         memory[offset : offset + data.size] = data
 
     def copy(parameter: Buffer | np.generic, offset: bytes | int) -> Buffer | np.generic:

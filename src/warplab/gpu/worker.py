@@ -13,15 +13,17 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 from ctypes import byref, c_char_p, c_float, c_int, c_size_t, c_uint64, c_void_p
 from typing import IO, Any, NamedTuple
 
 DRIVER_LIBRARY = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 _C_LIBRARY = "ucrtbase" if sys.platform == "win32" else None
-MAX_OUTPUT_BYTES = 64 * 1024
 KEPT_MODULES = 64
 PAGE = 2 << 20  # the driver hands out memory in pages of this size
+GUARD = 4 << 30
 
+_MAPS_MEMORY = 102  # CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
 _COMPUTE_CAPABILITY = (75, 76)  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR and _MINOR
 _SLEEP_WHILE_WAITING = 1  # CU_EVENT_BLOCKING_SYNC
 
@@ -39,7 +41,7 @@ class Request(NamedTuple):
     memory_bytes: int
     regions: list[tuple[int, Any, bool]]  # offset in that memory, contents, whether to return them
     parameters: list[bytes | int]  # a value, or an offset that becomes a pointer
-    words: list[str]  # 32-bit variables of the module to read afterwards
+    variables: list[str]  # numbers in the module: zeroed before the launch, returned after it
 
 
 def send(pipe: IO[bytes], kind: str, content: Any) -> None:
@@ -78,7 +80,7 @@ class Card:
     def __init__(self, driver: Any) -> None:
         self.driver = driver
         self.modules: dict[bytes, c_void_p] = {}
-        self.memory, self.memory_bytes = 0, 0
+        self.memory, self.memory_bytes, self.allocation = 0, 0, ExitStack()
         self.call("cuInit", 0)
         self.device = self.get(c_int, "cuDeviceGet", 0)
         self.call("cuCtxSetCurrent", self.get(c_void_p, "cuDevicePrimaryCtxRetain", self.device))
@@ -97,13 +99,13 @@ class Card:
         self.call(function, byref(value), *args)
         return value
 
+    def attribute(self, number: int) -> int:
+        return self.get(c_int, "cuDeviceGetAttribute", number, self.device).value
+
     def describe(self) -> tuple[str, tuple[int, ...], int]:
         name = ctypes.create_string_buffer(256)
         self.call("cuDeviceGetName", name, len(name), self.device)
-        capability = tuple(
-            self.get(c_int, "cuDeviceGetAttribute", part, self.device).value
-            for part in _COMPUTE_CAPABILITY
-        )
+        capability = tuple(map(self.attribute, _COMPUTE_CAPABILITY))
         return name.value.decode(), capability, self.get(c_int, "cuDriverGetVersion").value
 
     def run(self, request: Request, send: Send) -> tuple[list[int], list[bytearray]]:
@@ -123,6 +125,9 @@ class Card:
             # The driver's set-up at a first launch is not kernel time. This thread exits at once.
             self.launcher(arm, one_thread, [_word(0)])()
             self.launcher(kernel, one_thread, parameters)()
+        variables = [self.variable(module, name) for name in request.variables]
+        for address, size in variables:
+            self.upload(address, bytearray(size))
         launch = self.launcher(kernel, request.sizes, parameters, request.cooperative)
         self.launcher(arm, one_thread, [_word(request.nanoseconds)])()
         self.call("cuEventRecord", self.start, None)
@@ -134,8 +139,7 @@ class Card:
         self.call("cuEventSynchronize", self.end)
         send("ended", self.get(c_float, "cuEventElapsedTime", self.start, self.end).value / 1000)
         self.call("cuCtxSynchronize")  # writes out what the kernel printed
-        words = b"".join(self.variable(module, name) for name in request.words)
-        return memoryview(words).cast("I").tolist(), [
+        return [int.from_bytes(self.download(*place), "little") for place in variables], [
             self.download(self.memory + offset, len(contents))
             for offset, contents, wanted in request.regions
             if wanted
@@ -145,12 +149,32 @@ class Card:
         """No larger than needed, and zeroed: an overrun does not depend on earlier launches."""
         size = (size // PAGE + 1) * PAGE
         if size != self.memory_bytes:
-            if self.memory_bytes:
-                self.call("cuMemFree_v2", c_uint64(self.memory))
-                self.memory_bytes = 0
-            self.memory = self.get(c_uint64, "cuMemAlloc_v2", c_size_t(size)).value
-            self.memory_bytes = size
+            self.allocation.close()
+            self.memory, self.memory_bytes = self.allocate(c_size_t(size)).value, size
         self.call("cuMemsetD8_v2", c_uint64(self.memory), 0, c_size_t(size))
+
+    def allocate(self, size: c_size_t) -> c_uint64:
+        """Between unmapped stretches, so that a far overrun faults and spares the driver's data."""
+
+        def later(function: str, *args: Any) -> None:
+            self.allocation.callback(self.call, function, *args)
+
+        if not self.attribute(_MAPS_MEMORY):  # some virtual GPUs
+            start = self.get(c_uint64, "cuMemAlloc_v2", size)
+            later("cuMemFree_v2", start)
+            return start
+        zero, whole = c_uint64(0), c_size_t(size.value + 2 * GUARD)
+        reserved = self.get(c_uint64, "cuMemAddressReserve", whole, zero, zero, zero)
+        later("cuMemAddressFree", reserved, whole)
+        start = c_uint64(reserved.value + GUARD)
+        pinned_here = (c_int * 8)(1, 0, 1, self.device)  # CUmemAllocationProp
+        pages = self.get(c_uint64, "cuMemCreate", size, pinned_here, zero)
+        later("cuMemRelease", pages)
+        self.call("cuMemMap", start, size, zero, pages, zero)
+        later("cuMemUnmap", start, size)
+        read_and_write_here = (c_int * 3)(1, self.device, 3)  # CUmemAccessDesc
+        self.call("cuMemSetAccess", start, size, read_and_write_here, c_size_t(1))
+        return start
 
     def module(self, image: bytes) -> c_void_p:
         module = self.modules.pop(image, None) or self.get(c_void_p, "cuModuleLoadData", image)
@@ -175,10 +199,10 @@ class Card:
         self.call("cuMemcpyDtoH_v2", _view(contents), c_uint64(address), c_size_t(size))
         return contents
 
-    def variable(self, module: c_void_p, name: str) -> bytearray:
+    def variable(self, module: c_void_p, name: str) -> tuple[int, int]:
         size = c_size_t()
         address = self.get(c_uint64, "cuModuleGetGlobal_v2", byref(size), module, name.encode())
-        return self.download(address.value, size.value)
+        return address.value, size.value
 
 
 def _word(value: int) -> bytes:
@@ -205,7 +229,7 @@ def serve(load_driver: Callable[[], Any]) -> None:
     def take_output() -> bytes:
         flush(None)  # the driver prints through C's buffer
         printed.seek(0)
-        output = printed.read(MAX_OUTPUT_BYTES + 1)
+        output = printed.readall()
         printed.seek(0)
         printed.truncate()
         return output

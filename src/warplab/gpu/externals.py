@@ -1,10 +1,36 @@
-"""`cuda.cg.this_grid().sync()` as PTX. NVIDIA's own comes compiled, where no fuse can reach it."""
+"""Library calls that could outlast the fuse, as PTX of our own."""
 
 import re
 
-_DECLARATION = re.compile(r"\.extern\s+\.func\s*\([^)]*\)\s*(cudaCG\w+)\s*\([^)]*\)\s*;")
+MAX_PRINTS = 10_000
 
-_DEFINITIONS = {
+_DECLARATION = r"\.extern\s+\.func\s*\([^)]*\)\s*({})\s*\([^)]*\)\s*;"
+
+# The driver takes minutes over a million lines, so the later ones are only counted.
+_PRINT = f"""
+.func (.param .b32 status) warplab_print(.param .b64 format, .param .b64 values)
+{{
+    .reg .b64 %count, %format, %values;
+    .reg .pred %enough;
+    st.param.b32 [status], 0;
+    atom.global.add.u64 %count, [warplab_prints], 1;
+    setp.ge.u64 %enough, %count, {MAX_PRINTS};
+    @%enough ret;
+    ld.param.u64 %format, [format];
+    ld.param.u64 %values, [values];
+    {{
+    .param .b64 first;
+    .param .b64 second;
+    .param .b32 returned;
+    st.param.b64 [first], %format;
+    st.param.b64 [second], %values;
+    call (returned), vprintf, (first, second);
+    }}
+    ret;
+}}"""
+
+# NVIDIA's grid-wide sync comes compiled, where no fuse can reach its wait.
+_GRID_SYNC = {
     "cudaCGGetIntrinsicHandle": """
 .func (.param .b64 handle) cudaCGGetIntrinsicHandle(.param .b32 scope)
 {
@@ -51,5 +77,10 @@ $released:
 
 def define_grid_sync(ptx: str) -> tuple[str, bool]:
     """The PTX with those definitions, and whether its blocks must all be resident at once."""
-    defined, count = _DECLARATION.subn(lambda found: _DEFINITIONS[found[1]], ptx)
+    defined, count = re.subn(_DECLARATION.format(r"cudaCG\w+"), lambda m: _GRID_SYNC[m[1]], ptx)
     return defined, count > 0
+
+
+def limit_prints(ptx: str) -> str:
+    redirected = re.sub(r"\bvprintf(?=\s*,)", "warplab_print", ptx)
+    return re.sub(_DECLARATION.format("vprintf"), lambda found: found[0] + _PRINT, redirected)
