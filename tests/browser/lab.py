@@ -22,8 +22,8 @@ _SETTINGS = {
 
 
 class Lab:
-    def __init__(self, page, server):
-        self.page, self._server = page, server
+    def __init__(self, page, folder, server):
+        self.page, self.folder, self._server = page, folder, server
 
     def run_notebook(self, name):
         """Open a notebook, run all its cells, and wait for the last."""
@@ -53,7 +53,7 @@ def open_lab(folder, python=sys.executable, theme="JupyterLab Light", **page_opt
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
         page = browser.new_page(**page_options)
         page.set_default_timeout(PATIENCE * 1000)
-        yield Lab(page, server)
+        yield Lab(page, folder, server)
         browser.close()
 
 

@@ -1,7 +1,9 @@
 """Sliders that run kernels live, above the plots of what they gave."""
 
 import asyncio
+import threading
 import time
+from functools import lru_cache
 from typing import Any
 
 import ipywidgets as widgets
@@ -15,12 +17,17 @@ from warplab.views.experiment import Experiment
 from warplab.views.markup import frame, join, style, tag
 from warplab.views.plots import WIDTH, Chart, Limits, comparable, limits_for
 from warplab.views.progress import Progress, in_notebook
-from warplab.views.sweep import Setting, Sweep, shown
+from warplab.views.sweep import Setting, shown
 from warplab.views.trial import Point
 
 FILL_AFTER = 0.03  # seconds for the new picture to leave, and for a newer move to arrive
 FILL_FOR = 0.05  # seconds of runs between two looks at the sliders
 REDRAW_EVERY = 0.4
+
+# Jupyter keeps every widget, however often its cell is run again, and a chart takes 8 MB.
+_chart = lru_cache(maxsize=10)(Chart)
+# A slider's callback may come in another thread, while a cell is drawing.
+_one_at_a_time = threading.RLock()
 
 
 class Explorer:
@@ -58,6 +65,7 @@ class Explorer:
         self.report, self.status = widgets.HTML(), widgets.HTML()
         self.widget = self._assemble(absent)
         self._progress = Progress(lambda bar: setattr(self.status, "value", bar))
+        self._read_controls()
         self._limits: Limits | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._drawn = 0.0
@@ -65,11 +73,7 @@ class Explorer:
         self._shown_in: int | None = None
         for control in (*self.sliders.values(), self.axis):
             control.observe(lambda _: self._move(), "value")
-        self.again.on_click(lambda _: self._run_again())
-
-    @property
-    def setting(self) -> dict[str, Any]:
-        return {name: slider.value for name, slider in self.sliders.items()}
+        self.again.on_click(lambda _: self._move(afresh=True))
 
     @property
     def points(self) -> dict[str, Point]:
@@ -83,11 +87,12 @@ class Explorer:
             self._ipython_display_()
             self._shown_in = get_ipython().execution_count
         try:
-            self._run_current()
-            self._raise_errors()
-            self._drawn = time.monotonic()
-            self._fill(float("inf"))
-            self._raise_errors()
+            with _one_at_a_time:
+                self._run_current()
+                self._raise_errors()
+                self._drawn = time.monotonic()
+                self._fill(float("inf"))
+                self._raise_errors()
         except Exception:
             self.widget.close()
             raise
@@ -123,18 +128,22 @@ class Explorer:
             ]
         )
 
-    def _run_again(self) -> None:
-        self.sweep.points.clear()
-        self._move()
+    def _read_controls(self) -> None:
+        self.setting: dict[str, Any] = {name: one.value for name, one in self.sliders.items()}
+        self._axis: str = self.axis.value
 
-    def _move(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._progress.finish()
-        self.experiment.notice_edits()
-        self._run_current()
-        self._draw()
-        self._fill_later(FILL_AFTER)
+    def _move(self, afresh: bool = False) -> None:
+        with _one_at_a_time:
+            if self._timer:
+                self._timer.cancel()
+            if afresh:
+                self.sweep.points.clear()
+            self._progress.finish()
+            self._read_controls()
+            self.experiment.notice_edits()
+            self._run_current()
+            self._draw()
+            self._fill_later(FILL_AFTER)
 
     def _run_current(self) -> None:
         self.results = {}
@@ -157,7 +166,7 @@ class Explorer:
         current = self.setting
         return [
             (label, setting)
-            for setting in self.sweep.along(self.axis.value, current)
+            for setting in self.sweep.along(self._axis, current)
             for label in self.sweep.labels
             if not self.sweep.get(label, setting)
             and not isinstance(self.results.get(label), Exception)
@@ -175,12 +184,13 @@ class Explorer:
             self._progress.finish()
 
     def _resume(self) -> None:
-        self.experiment.notice_edits()
-        if len(self.points) < sum(isinstance(one, Result) for one in self.results.values()):
-            self._move()  # a cell was run again meanwhile
-        else:
-            self._fill(FILL_FOR)
-            self._fill_later(0.002)
+        with _one_at_a_time:
+            self.experiment.notice_edits()
+            if len(self.points) < sum(isinstance(one, Result) for one in self.results.values()):
+                self._move()  # a cell was run again meanwhile
+            else:
+                self._fill(FILL_FOR)
+                self._fill_later(0.002)
 
     def _fill(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -193,15 +203,15 @@ class Explorer:
             self._draw()
 
     def _draw(self) -> None:
-        sweep, setting, axis = self.sweep, self.setting, self.axis.value
+        sweep, setting, axis = self.sweep, self.setting, self._axis
         self._limits = limits_for(sweep, self._limits)
-        self.live.show(sweep, sweep.labels, axis, self._limits, setting)
+        self.live.show(_chart(sweep, sweep.labels, axis, self._limits), setting)
         self.live.heading.value = frame(captions.live_heading(sweep))
         if sweep.beside:
             self.recorded.heading.value = frame(captions.recording_heading(sweep.beside))
             self.recorded.caveats.value = frame(captions.caveats_html(sweep, setting, axis))
         if recording := comparable(sweep):
-            self.recorded.show(recording, sweep.labels, axis, self._limits, setting)
+            self.recorded.show(_chart(recording, sweep.labels, axis, self._limits), setting)
         verdicts = captions.verdicts_html(sweep, setting, self.results)
         table = captions.table_html(sweep, setting, axis)
         self.report.value = frame(join([captions.key_html(), verdicts, table]))
@@ -217,12 +227,7 @@ class _Column:
         self.image.add_class("wl-plot")
         self.box = widgets.VBox([self.heading, self.image, self.caveats])
         self.box.add_class("wl-column")
-        self._charts: dict[str, Chart] = {}
 
-    def show(
-        self, sweep: Sweep, labels: tuple[str, ...], axis: str, limits: Limits, setting: Setting
-    ) -> None:
-        if axis not in self._charts or self._charts[axis].limits != limits:
-            self._charts[axis] = Chart(sweep, labels, axis, limits)
-        self.image.value = self._charts[axis].jpeg(setting)
+    def show(self, chart: Chart, setting: Setting) -> None:
+        self.image.value = chart.jpeg(setting)
         self.image.layout.display = None

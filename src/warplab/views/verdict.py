@@ -1,6 +1,7 @@
 """A `Result` in words: how the launch ended, and what was found on which line."""
 
 import math
+import re
 from collections.abc import Iterator
 
 from warplab.launch import Dim3
@@ -35,7 +36,7 @@ def as_html(result: Result) -> Html:
         tag("div", tag("span.status", f"{sign} {headline}"), " · ", launch_text(result)),
         tag("div.soft", _cost(result)),
         *(finding_html(finding, result.sources) for finding in result.findings),
-        *(tag("div.message", note) for note in _notes(result)),
+        *(tag("div.message", _prose(note)) for note in _notes(result)),
     ]
     if result.output:
         parts.append(
@@ -48,7 +49,7 @@ def finding_html(finding: Finding, sources: tuple[Source, ...] = ()) -> Html:
     places = dict.fromkeys((finding.location, *finding.related))
     return tag(
         "div.finding",
-        tag("div.message", tag("span.kind", finding.kind), finding.message),
+        tag("div.message", tag("span.kind", finding.kind), _prose(finding.message)),
         tag("div.code", join(_quoted(place, sources) for place in places)),
     )
 
@@ -110,11 +111,17 @@ def _output(result: Result) -> str:
     return "\n".join((*shown, rest))
 
 
+def _prose(text: str) -> Html:
+    """With what stands between backticks set as code."""
+    pieces = re.split(r"`([^`]+)`", text)
+    return join(tag("span.name", piece) if n % 2 else piece for n, piece in enumerate(pieces))
+
+
 def _quoted(place: Location, sources: tuple[Source, ...]) -> Html:
     # Line numbers count from the top of a cell, so among several functions they need a name.
     owners = [source.name for source in sources if holds(source, place.file, place.line)]
     where = f"{owners[-1]}, " if owners and len(sources) > 1 else ""
-    number = tag("span.number", f" {where}line {place.line}")
+    number = tag("span.number", f" {where}line {place.line:<2}")
     return tag("div.line.blamed", number, place.text.strip())
 
 

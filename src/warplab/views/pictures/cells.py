@@ -35,6 +35,8 @@ def array_map(result: Result) -> Picture:
     result, launch = diagnosed(result)
     found = [(finding, finding.cells) for finding in result.findings if finding.cells]
     if not found:
+        if any(finding.kind in _WHAT for finding in result.findings):
+            return nothing_to_draw(f"{launch}: the engine kept no cells for these findings.")
         if result.options.get("checks") == "bounds":
             return nothing_to_draw(f'{launch}: no overrun. Races need checks="all".')
         return nothing_to_draw(f"{launch}: no cell was overrun, raced on or read unwritten.")

@@ -52,7 +52,7 @@ class _View:
         self.sources, self.rows = result.sources, result.ptx.splitlines()
         self.function = parse(result.ptx).entry
         self.flow = control_flow(self.function)
-        self.loops = Loops(self.flow, result.sources)
+        self.loops = Loops(self.flow, result)
         self.id = uuid.uuid4().hex[:8]
         self.places = {
             (source.file, line): f"at{index}-{line}"
@@ -65,15 +65,11 @@ class _View:
         for label, index in self.function.labels.items():
             if label in targets and index < len(code):
                 self.labels.setdefault(code[index], []).append(label)
-        self.remarks = {
-            (written.file, load.line or written.first): "read once"
-            if load.line
-            else "tests one old read"
-            for load, written in self.loops.hoisted.items()
-        }
-        self.stale = {
-            self.loops.around(f.location) for f in result.findings if f.kind == "stale-read"
-        }
+        self.remarks = {}
+        for load, written in self.loops.hoisted.items():
+            if not written.holds(load.file, load.line):
+                self.remarks[written.file, written.first] = "tests one old read"
+            self.remarks[load.file, load.line] = "read once"
 
     @cached_property
     def entrances(self) -> set[Instruction]:
@@ -144,7 +140,7 @@ class _View:
     def _blind(self, loop: Loop) -> bool:
         origin = self.loops.origin[loop]
         lost_a_load = origin in self.loops.hoisted.values()
-        suspect = _endless(loop) or (bool(origin) and (lost_a_load or origin in self.stale))
+        suspect = _endless(loop) or (bool(origin) and (lost_a_load or origin in self.loops.stale))
         return suspect and not self.loops.reads(loop)
 
     def _loop_text(self, loop: Loop) -> str:

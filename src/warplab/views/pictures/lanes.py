@@ -71,6 +71,11 @@ class Warp:
         """For each step, the instructions before it that were not recorded."""
         return np.concatenate([[0], np.maximum(self.trace.start[1:] - self.trace.end[:-1], 0)])
 
+    @cached_property
+    def changes(self) -> np.ndarray:
+        """The steps at which some lane's state changes."""
+        return np.flatnonzero((self.trace.lanes[1:] != self.trace.lanes[:-1]).any(axis=1)) + 1
+
     @property
     def breaks(self) -> int:
         return int(np.count_nonzero(self.gaps))
@@ -89,6 +94,11 @@ class Warp:
             f"{'lane' if len(members) == 1 else 'lanes'} {spans_text(members.tolist(), 4)} {words}"
             for members, words in groups
         )
+
+    def step_text(self, step: int) -> str:
+        place = self.trace.location[step]
+        where = f", line {place.line}" if place else ""
+        return f"    from instruction {self.trace.start[step]:,}{where}: {self.states_text(step)}"
 
     def ending(self) -> str:
         clock, place = int(self.trace.end[-1]), self.trace.location[-1]
@@ -213,7 +223,7 @@ class Timeline(Picture):
         named = spans(np.flatnonzero(self._interest(warp)[:-1] >= 2).tolist())
         yield boxes("named", [(left[a], height + 2, right[b] - left[a], 3) for a, b in named])
         right[-1] = edge  # the last state lasts
-        changes = np.flatnonzero((lanes[1:] != lanes[:-1]).any(axis=1) | (warp.gaps[1:] > 0)) + 1
+        changes = np.union1d(warp.changes, np.flatnonzero(warp.gaps))
         stretches = list(zip([0, *changes], [*changes - 1, warp.steps - 1], strict=True))
         for state in _WORDS:
             places = [
@@ -259,16 +269,12 @@ class Timeline(Picture):
         for warp in self.warps:
             alike = f" (and {len(warp.alike)} more alike)" if warp.alike else ""
             lines.append(f"{warp.name}{alike}: {warp.ending()}")
-            states = [warp.states_text(step) for step in range(warp.steps)]
-            changes = [
-                f"    from instruction {warp.trace.start[step]:,}"
-                + (f", line {place.line}" if place else "")
-                + f": {states[step]}"
-                for step, place in enumerate(warp.trace.location)
-                if step == 0 or states[step] != states[step - 1]
-            ]
-            skipped = [f"    … {len(changes) - 10} more changes"]
-            lines += changes if len(changes) <= 12 else changes[:6] + skipped + changes[-4:]
+            steps = [0, *warp.changes]
+            if len(steps) <= 12:
+                lines += map(warp.step_text, steps)
+            else:
+                lines += [*map(warp.step_text, steps[:6]), f"    … {len(steps) - 10} more changes"]
+                lines += map(warp.step_text, steps[-4:])
         return "\n".join(lines)
 
 

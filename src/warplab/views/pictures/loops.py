@@ -7,6 +7,7 @@ from functools import cached_property
 
 from warplab.graphs import reachable
 from warplab.ptx import Flow, Instruction, Loop
+from warplab.result import Result
 from warplab.source import Location, Source
 from warplab.views.pictures.listing import text_of
 
@@ -44,8 +45,9 @@ def reads_memory(instruction: Instruction) -> bool:
 class Loops:
     """Pairs each compiled loop with the source's loop that it came from."""
 
-    def __init__(self, flow: Flow, sources: tuple[Source, ...]) -> None:
-        self.flow, self.written = flow, source_loops(sources)
+    def __init__(self, flow: Flow, result: Result) -> None:
+        self.flow, self.written = flow, source_loops(result.sources)
+        self.stale = {self.around(f.location) for f in result.findings if f.kind == "stale-read"}
         self.origin = {loop: self._origin(loop) for loop in flow.loops}
 
     def around(self, place: Instruction | Location) -> SourceLoop | None:
@@ -74,10 +76,13 @@ class Loops:
             before = any(self._leads_to(load, loop) for loop in loops)
             if written and before and (load.file, load.line) not in inside:
                 found[load] = written
-        # A compiler may also strip a load of its line when it moves it.
+        # A moved load may have lost its line, or have the line of a device function.
         for loop, written in self.origin.items():
             if written and not self.reads(loop):
-                moved = (i for i in self._deciding(loop) if reads_memory(i) and not i.line)
+                loads = sorted(filter(reads_memory, self._deciding(loop)), key=lambda i: i.row)
+                moved = [load for load in loads if not load.line]
+                if written in self.stale and not moved and written not in found.values():
+                    moved = loads
                 found |= dict.fromkeys(moved, written)
         return found
 
