@@ -79,7 +79,7 @@ class TestNestedLoops:
 
     def test_a_gpu_is_silent_about_a_small_overrun_and_faults_on_a_large_one(self):
         assert on_gpu("overrun", "windows", size=16) == {"right"}
-        assert on_gpu("overrun", "windows", size=17) <= FINISHED
+        assert {"right"} <= on_gpu("overrun", "windows", size=17) <= FINISHED
         largest = recordings.load("overrun").sliders["size"][-1]
         assert on_gpu("overrun", "windows", size=largest) == {"fault"}
         assert on_gpu("clipped", "clipped") == {"right"}
@@ -139,8 +139,9 @@ class TestFlags:
         assert "while flag[0] == 0" in blamed(flags.stuck)
 
     def test_what_is_left_of_the_loop_is_a_jump_to_itself(self, flags):
-        code = re.sub(r"(?m)^\s*(\.loc|\.pragma|//|\$L__tmp).*\n", "", flags.stuck.ptx)
-        assert re.search(r"(\$\w+):.*\n\s*(@\S+\s+)?bra\S*\s+\1;", code)
+        shown = flags.shown["hoisted-ptx"].text
+        assert re.search(r"(\$\w+):\n.*bra\S*\s+\1;", shown)
+        assert "reads no memory" in shown
 
     def test_thread_0_exits_and_the_second_warp_spins(self, flags):
         first, second = flags.stuck.trace
@@ -148,7 +149,10 @@ class TestFlags:
         assert first.lanes[-1][0] in (LaneState.RUNNING, LaneState.EXITED)
 
     def test_a_plain_flag_hangs_once_the_work_is_long(self, flags):
-        assert outcomes(flags.sweep("plain_flag"), "plain", rounds=100_000) == {"hang"}
+        sweep = flags.sweep("plain_flag")
+        assert outcomes(sweep, "plain", rounds=100_000) == {"hang"}
+        quick = sweep.point("plain", rounds=1, threads=64)
+        assert (quick.outcome, quick.kinds) == ("lucky", ("race",))
 
     def test_volatile_ends_the_wait_but_races_on_the_message(self, flags):
         result = flags.shown["volatile-run"]
@@ -186,6 +190,13 @@ class TestBreak:
         assert one.warp_instructions == pytest.approx(every.warp_instructions, rel=0.02)
         assert one.idle_fraction > 0.95 > 0.05 > every.idle_fraction
         assert breaks.search([0] * 32).warp_instructions < every.warp_instructions / 50
+
+    def test_slow_searches_together_hold_up_only_one_warp(self, breaks):
+        sweep = breaks.sweep(None, turns=[1000], threads=[32, 1024])
+        assert {point.outcome for point in sweep.points.values()} == {"right"}
+        for label, growth in ("scattered", 32), ("together", 1):
+            few, many = (sweep.point(label, **s).instructions for s in sweep.settings())
+            assert many / few == pytest.approx(growth, rel=0.15)
 
     def test_a_skipped_barrier_finishes_with_too_small_a_total(self, breaks):
         assert breaks.skipped.status == "finished"
@@ -225,16 +236,17 @@ class TestWaiting:
         assert last.tolist() == [LaneState.MASKED] + [LaneState.SPINNING] * 31
 
     def test_a_flag_misses_rounds_and_two_barriers_do_not(self, waiting):
-        for sweep, stuck in (
-            (waiting.sweep("rounds"), "hang"),
-            (recordings.load("rounds"), "timeout"),
-        ):
-            assert outcomes(sweep, "by_flag", rounds=1) == {"right"}
-            assert stuck in outcomes(sweep, "by_flag", rounds=100)
-            assert outcomes(sweep, "by_barriers") == {"right"}
+        sweep = waiting.sweep("rounds")
+        assert outcomes(sweep, "by_flag", rounds=1) == {"right"}
+        assert sweep.outcomes("by_flag", rounds=100) == ["right", "hang", "hang", "hang"]
+        assert outcomes(waiting.sweep("rounds_fixed"), "by_barriers") == {"right"}
+
+    def test_a_gpu_misses_rounds_too(self):
+        assert on_gpu("rounds", "by_flag", rounds=100, threads=64) == {"timeout"}
+        assert on_gpu("rounds_fixed", "by_barriers") == {"right"}
 
     @pytest.mark.parametrize(
-        "barrier", ["turn\n        cuda.syncthreads()", "[0]\n        cuda.syncthreads()"]
+        "barrier", ["turn\n        cuda.syncthreads()", "32)\n        cuda.syncthreads()"]
     )
     def test_a_round_needs_both_barriers(self, waiting, barrier):
         source = edited(waiting.sources["by-barriers"], barrier, barrier.split("\n")[0])
@@ -283,9 +295,7 @@ class TestClinic:
 
     def test_32_lanes_add_1_and_get_1(self, clinic):
         assert kinds(clinic.verdict) == {"race"}
-        total = zeros(1)
-        warplab.run(clinic.mine, 1, 32, total, 1)
-        assert total[0] == 1
+        assert clinic.total[0] == 1
 
     def test_one_thread_alone_is_right(self, clinic):
         sweep = clinic.sweep(None, threads=[1, 32], turns=[10])

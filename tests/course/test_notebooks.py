@@ -52,6 +52,14 @@ def test_each_prediction_has_one_right_choice_and_feedback_on_the_others(name):
         assert sorted(verdicts) == ["No", "No", "Yes"]
 
 
+def test_the_right_choice_is_not_always_in_the_same_place():
+    cells = [
+        cell.source for name in NAMES for cell in read(name).cells if "Yes.</b>" in cell.source
+    ]
+    places = [source.split("Yes.</b>")[0].count("No.</b>") for source in cells]
+    assert max(map(places.count, range(3))) < len(places) / 2
+
+
 @each_notebook
 def test_each_exercise_has_hints_that_open_one_at_a_time(name):
     cells = {cell.id: cell.source for cell in read(name).cells}

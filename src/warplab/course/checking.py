@@ -14,6 +14,11 @@ from warplab.runner import run
 
 # Right answers take milliseconds, so no mark depends on how busy the machine is.
 TIMEOUT = 3.0
+UNFINISHED = {
+    "fault": "It did something illegal.",
+    "hang": "It never ends.",
+    "timeout": "It ran out of time.",
+}
 
 
 class CheckFailed(WarplabError, AssertionError):
@@ -62,7 +67,7 @@ def attempt(name: str, kernel: Any, case: Case, options: dict[str, Any], passed:
         and (array != (wanted := case.expected.get(key, case.args[key]))).any()
     )
     if result.status != "finished":
-        problem, differences = "It did not finish.", ()
+        problem, differences = UNFINISHED[result.status], ()
     elif differences:
         problem = "The answer is wrong."
     elif result.findings:

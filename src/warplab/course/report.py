@@ -87,6 +87,19 @@ class Report:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
+        # A green "nothing found" under a failure would read as a pass.
+        verdict = as_html(self.result) if self.result and not self.result.ok else None
+        return join([self._card(), verdict])
+
+    def _ipython_display_(self) -> None:
+        findings = self.result.findings if self.result else []
+        map_says_it_all = len(findings) == 1 and findings[0].cells is not None
+        html = self._card() if map_says_it_all else self._repr_html_()
+        display({"text/plain": repr(self), "text/html": html}, raw=True)
+        if picture := self.picture():
+            display(picture)
+
+    def _card(self) -> Html:
         status, words = self._headline()
         card = tag(
             "div.card.good" if self.passed else "div.card.bad",
@@ -94,15 +107,7 @@ class Report:
             *(tag("div.output", line) for line in self._details()),
             *(tag("div.finding", tag("div", one), one.strip()) for one in self.differences),
         )
-        if self.result is None or self.passed:
-            return page(card)
-        # A green "nothing found" under a failure would read as a pass.
-        return join([page(card), None if self.result.ok else as_html(self.result)])
-
-    def _ipython_display_(self) -> None:
-        display({"text/plain": repr(self), "text/html": self._repr_html_()}, raw=True)
-        if picture := self.picture():
-            display(picture)
+        return page(card)
 
     def _headline(self) -> tuple[str, str]:
         if not self.passed:
@@ -140,7 +145,7 @@ def _value(value: object) -> str:
         return str(value)
     shape = " × ".join(f"{side:,}" for side in value.shape)
     if (value == UNWRITTEN).all():
-        return f"{shape} unset"
+        return f"{shape} elements, for your kernel to fill"
     if value.size <= 2 * SHOWN_CELLS:
         return str(value.tolist())
     return f"[{', '.join(map(str, value.flat[:6]))}, …], {shape} elements"
