@@ -115,12 +115,10 @@ def waits():
     cold = best_of(lambda: in_new_process("first_verdict"), 3)
     print(f"- New process to first verdict: {cold:.2f} s")
     times = in_new_process("edits")
-    print(
-        f"- New kernel to verdict: median {statistics.median(times):.2f} s, worst {max(times):.2f} s"
-    )
+    print(f"- New kernel to verdict: {statistics.median(times):.2f} s (median), {max(times):.2f} s")
     for threads, seconds, megabytes in in_new_process("growth"):
         print(
-            f"- {threads:,} threads, all checks: {1000 * seconds:.0f} ms, process peak {megabytes:.0f} MB"
+            f"- {threads:,} threads, all checks: {1000 * seconds:.0f} ms, peak {megabytes:.0f} MB"
         )
 
 

@@ -42,20 +42,22 @@ def outer_cycles(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> l
         for successor in successors(node):
             predecessors[successor].append(node)
 
-    def within(nodes: set[Node]) -> list[Cycle[Node]]:
-        cycles, left = [], set(nodes)
-        for node in order:
-            if node in left:
-                # Kosaraju: in reverse postorder, what reaches a node is its component.
-                component = reachable([node], lambda n: (p for p in predecessors[n] if p in left))
-                if node in successors(node) or len(component) > 1:
-                    component &= reachable([node], lambda n: left.intersection(successors(n)))
-                if node in successors(node) or len(component) > 1:
-                    cycles.append(Cycle(node, component, within(component - {node})))
-                left -= component
-        return cycles
+    cycles, left = [], set(order)
+    for node in order:
+        if node in left:
+            # Kosaraju: taken in reverse postorder, what still reaches a node is its component.
+            members = reachable([node], lambda n: left.intersection(predecessors[n]))
+            if len(members) > 1 or node in successors(node):
+                inner = outer_cycles(node, _only_to(members - {node}, successors))
+                cycles.append(Cycle(node, members, inner))
+            left.difference_update(members)
+    return cycles
 
-    return within(set(order))
+
+def _only_to(
+    allowed: set[Node], successors: Callable[[Node], Iterable[Node]]
+) -> Callable[[Node], list[Node]]:
+    return lambda node: [other for other in successors(node) if other in allowed]
 
 
 def _reverse_postorder(entry: Node, successors: Callable[[Node], Iterable[Node]]) -> list[Node]:

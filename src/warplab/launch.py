@@ -16,7 +16,9 @@ WARP_SIZE = 32
 MAX_THREADS = 1024
 MAX_BLOCK: Dim3 = (1024, 1024, 64)
 MAX_GRID: Dim3 = (2**31 - 1, 65535, 65535)
-MAX_SHARED_BYTES = 48 * 1024
+MAX_SHARED_BYTES = 48 * 1024  # a block
+MAX_LOCAL_BYTES = 512 * 1024  # a thread
+MAX_CONSTANT_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,13 @@ def shared_size(shared_bytes: object) -> int:
             f"{size:,} bytes of dynamic shared memory: a block has 0 to {MAX_SHARED_BYTES:,}."
         )
     return size
+
+
+def check_memory(space: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise LaunchError(
+            f"The kernel needs {size:,} bytes of {space} memory. The limit is {limit:,}."
+        )
 
 
 def _dim3(value: object, what: str, limits: Dim3) -> Dim3:

@@ -82,7 +82,11 @@ def _usable(call: Call, name: str, value: Any) -> Any:
     if isinstance(value, np.ma.MaskedArray):
         raise ArgumentError(f"Argument {name} is a masked array: pass {name}.filled().")
     if not isinstance(value, np.ndarray):
-        return value
+        if not hasattr(value, "__cuda_array_interface__"):
+            return value
+        from warplab.compiler.dropin_memory import as_numpy
+
+        return as_numpy(value)
     if value.dtype.hasobject:
         raise ArgumentError(
             f"Argument {name} holds Python objects (dtype=object). A kernel needs numbers: "
@@ -93,8 +97,16 @@ def _usable(call: Call, name: str, value: Any) -> Any:
     for original, copy in call.stand_ins:
         if original is value:
             return copy
-    call.stand_ins.append((value, np.array(value, value.dtype.newbyteorder("="))))
-    return call.stand_ins[-1][1]
+    others = (arg for arg in call.args if isinstance(arg, np.ndarray) and arg is not value)
+    if any(np.shares_memory(value, other) for other in others):
+        raise ArgumentError(
+            f"Argument {name} is byte-swapped or unaligned, so the kernel would get a copy, yet it "
+            "overlaps another argument. Convert the whole array with .astype() first."
+        )
+    copy = np.array(value, value.dtype.newbyteorder("="))
+    copy.flags.writeable = value.flags.writeable
+    call.stand_ins.append((value, copy))
+    return copy
 
 
 def _type_of(name: str, value: Any) -> Any:
@@ -115,7 +127,7 @@ def _flatten(name: str, kind: Any, value: Any) -> Iterator[Buffer | np.generic]:
         yield Buffer(name, value)
         yield from map(np.int64, value.shape + value.strides)
     elif isinstance(kind, types.Record):
-        yield Buffer(name, np.frombuffer(value.data, value.dtype))
+        yield Buffer(name, np.asarray(value).reshape(1))
     elif isinstance(kind, types.BaseTuple):
         for index, (part_kind, part) in enumerate(zip(kind, value, strict=True)):
             yield from _flatten(f"{name}[{index}]", part_kind, part)

@@ -82,7 +82,10 @@ class _Walk:
         if isinstance(value, tuple):
             return (type(value), *(self.value(part, names) for part in value))
         if isinstance(value, int | float | complex | str | np.generic):
-            return (type(value), repr(value))  # 1, 1.0 and True are equal, but compile apart
+            return (
+                type(value).__name__,
+                repr(value),
+            )  # 1, 1.0 and True are equal, but compile apart
         if hasattr(type(value), "_numba_type_") and hasattr(value, "py_func"):
             declared = () if value._can_compile else tuple(value.nopython_signatures)
             return (self.value(value.py_func, ()), repr(value.targetoptions), declared)

@@ -122,7 +122,8 @@ def _barrier(reduction: str | None) -> str:
     start = f".reg .pred {vote}, {outcome}; setp.ne.u32 {vote}, $1, 0;\\0A\\09"
     if reduction == "popc":
         return f"{start}bar.red.popc.u32 $0, 0, {vote};"
-    return f"{start}bar.red.{reduction}.pred {outcome}, 0, {vote};\\0A\\09selp.u32 $0, 1, 0, {outcome};"
+    reduce = f"bar.red.{reduction}.pred {outcome}, 0, {vote};"
+    return f"{start}{reduce}\\0A\\09selp.u32 $0, 1, 0, {outcome};"
 
 
 def _library(call: Any, name: str, results: list[str], inputs: list[str]) -> _Inline:

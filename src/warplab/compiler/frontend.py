@@ -3,21 +3,18 @@
 import functools
 import inspect
 import operator
-import re
-import warnings
 import weakref
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from types import SimpleNamespace
 from typing import Any
 
 from warplab.compiler import markers
 from warplab.compiler.arguments import Call
-from warplab.compiler.cache import fingerprint, is_library, sources_of
-from warplab.compiler.internals import copies_of, errors
+from warplab.compiler.cache import fingerprint, is_library
+from warplab.compiler.internals import copies_of
 from warplab.compiler.patching import patched
-from warplab.errors import CompileError, WarplabError
-from warplab.source import locate
+from warplab.errors import CompileError
 
 # isort: split
 from numba.core.target_extension import target_override
@@ -85,6 +82,12 @@ def _extreme(plain: Any, context: Any, builder: Any, kinds: Any, args: Any, test
     return context.get_function(max if test is operator.gt else min, signature)(builder, args)
 
 
+def _definition(lowering: Any) -> Any:
+    # Numba's own parses the whole file again: it warns about a lambda, and fails on a BOM.
+    location = lowering.func_ir.loc
+    return location.with_lineno(lowering.func_ir.func_id.code.co_firstlineno)
+
+
 @contextmanager
 def private_compile(
     checks: bool, compute_capability: tuple[int, int] = ENGINE_CAPABILITY
@@ -96,6 +99,7 @@ def private_compile(
         def patch(owner: Any, **values: Any) -> None:
             stack.enter_context(patched(owner, **values))
 
+        stack.enter_context(deferred_interrupt())
         stack.enter_context(compiler.global_compiler_lock)
         patch(dispatcher, get_current_device=lambda: device)
         if checks:
@@ -108,8 +112,8 @@ def private_compile(
             get_call_template=_call_template,
         )
         stack.enter_context(target_override("cuda"))
-        stack.enter_context(warnings.catch_warnings())
-        warnings.filterwarnings("ignore", "(?s).*Could not find source")
+        for lowering in copies_of("numba.core.lowering", "numba.cuda.lowering"):
+            patch(lowering.BaseLower, _compute_def_location=_definition)
         if checks:
             workshop.target.refresh()  # imports the modules that the hooks go into
             for builtins in copies_of("numba.cpython.builtins"):
@@ -136,75 +140,3 @@ def lower(call: Call) -> Any:
             "Write the result into an array that you pass in."
         )
     return result
-
-
-@contextmanager
-def short_errors(call: Call) -> Iterator[None]:
-    """Turn Numba's pages of error text into the cause and the learner's line."""
-    try:
-        yield
-    except WarplabError:
-        raise
-    except Exception as error:
-        shortened = CompileError(_describe(call, error))
-        shortened.original = error
-        raise shortened from None
-
-
-_CAUSES: list[tuple[str, Callable[[re.Match[str]], str]]] = [
-    (r"NameError: (name '\w+' is not defined)", lambda m: m[1]),
-    (
-        r"Untyped global name '(\w+)'.*?<class '(function|list|dict)'>",
-        lambda m: (
-            f"{m[1]} is a plain Python function. Put @cuda.jit(device=True) above it."
-            if m[2] == "function"
-            else f"{m[1]} is a {m[2]}. A kernel can use numbers, tuples and NumPy arrays."
-        ),
-    ),
-    (r"Untyped global name '(\w+)'", lambda m: f"{m[1]} cannot be used in a kernel."),
-    (r"Cannot modify readonly array|>>> setitem\(readonly", lambda m: "the array is read-only."),
-    (
-        r">>> (?:static_)?getitem\(([^\n]*)\)",
-        lambda m: f"cannot index like this: the types are {m[1]}.",
-    ),
-    (
-        r">>> (?:static_)?setitem\(([^\n]*)\)",
-        lambda m: f"cannot store like this: the array, index and value are {m[1]}.",
-    ),
-    (
-        r"cuda\.(?:stubs\.)?(shared|local)\.array|function (shared|local)\.array",
-        lambda m: f"cuda.{m[1] or m[2]}.array needs a constant shape and a dtype.",
-    ),
-    (
-        r"NRT required|_allocate|>>> (?:zeros|ones|empty|full|array|arange)\(|unsupported NumPy",
-        lambda m: (
-            "a kernel cannot create arrays or lists, as most NumPy functions do. "
-            "Pass the array in, or use cuda.local.array."
-        ),
-    ),
-    (r">>> ([^\n]*)", lambda m: f"nothing fits these argument types: {m[1]}."),
-    (r"[Rr]ecursi", lambda m: "recursion is not supported. Write it as a loop."),
-]
-
-
-def _describe(call: Call, error: Exception) -> str:
-    text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    plain = (line.strip() for line in text.splitlines())
-    first = next((line for line in plain if line and not line.startswith("Failed in")), "")
-    if not isinstance(error, errors.NumbaError):
-        first = f"{type(error).__name__}: {first}"
-    # A device function's error is quoted inside its caller's, so the first cause is the deepest.
-    deepest = (
-        text.rpartition("mode pipeline (step: nopython frontend)")[2] if ">>>" not in text else text
-    )
-    causes = (
-        say(found) for pattern, say in _CAUSES if (found := re.search(pattern, deepest, re.S))
-    )
-    message = f"{call.function.__name__} does not compile: {next(causes, first)}"
-    sources = sources_of(call.function)
-    places = re.findall(r'File "([^"\n]+)", line (\d+)|at ([^\n]+?) \((\d+)\)', text)
-    for quoted_file, quoted_line, file, line in places:
-        place = locate(sources, quoted_file or file, int(quoted_line or line))
-        if any(place.file == source.file for source in sources):
-            return f"{message}\n    {place}"
-    return message

@@ -24,8 +24,8 @@ if getattr(cuda, "implementation", "Built-in") == "Built-in":
     from numba.core import cgutils, errors, types
     from numba.core.typing.typeof import typeof
 else:
-    from numba.cuda import cgutils, types
-    from numba.cuda.core import errors
+    from numba.cuda import cgutils, types  # type: ignore[no-redef]
+    from numba.cuda.core import errors  # type: ignore[no-redef]
     from numba.cuda.typing.typeof import typeof
 
 __all__ = ["cgutils", "copies_of", "cuda", "errors", "typeof", "types"]

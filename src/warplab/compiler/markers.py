@@ -5,7 +5,7 @@ are hoisted, merged and deleted as they would be without it, while the engine st
 access that the learner wrote, on the line where they wrote it. Each reads
 `//@ check.KIND SERIAL WORDS: OPERANDS;`, where the serial numbers one statement of Numba's IR.
 
-    index    name, axes   the array's data, its shape, then the index on each of those axes
+    index    name, axes, s or u for each   the array's data, its shape, then those indices
     read, write, load, store, update, swap
              name, bytes  the address; the last four are volatile or atomic
     array    name, space, shape, item size   a shared or local array's address
@@ -15,6 +15,7 @@ access that the learner wrote, on the line where they wrote it. Each reads
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ from llvmlite import ir
 from warplab.compiler.cache import is_library
 from warplab.compiler.internals import cgutils, copies_of, types
 from warplab.compiler.patching import patched
+from warplab.launch import MAX_CONSTANT_BYTES, MAX_LOCAL_BYTES, MAX_SHARED_BYTES, check_memory
 
 _serials = itertools.count(1)
 _STRONG_ASM = {"ld.volatile": "load", "ld.acquire": "load", "st.volatile": "store"}
@@ -93,6 +95,11 @@ def mark_accesses(context: Any) -> None:
         _mark(builder, "write", size(kind), [pointer])
         return pack(builder, kind, value, pointer, align)
 
+    def make_constant_array(builder: Any, kind: Any, array: Any) -> Any:
+        check_memory("constant (or global NumPy array)", array.nbytes, MAX_CONSTANT_BYTES)
+        return make_constant(builder, kind, array)
+
+    make_constant, context.make_constant_array = context.make_constant_array, make_constant_array
     context.unpack_value, context.pack_value = unpack_value, pack_value
 
 
@@ -158,11 +165,11 @@ def _array_name(lowerer: Any, statement: Any) -> str:
     return "" if variable is None or variable.is_temp else str(variable.name.partition(".")[0])
 
 
-def _mark_index(builder: Any, kind: Any, array: Any, indices: dict[int, Any]) -> None:
+def _mark_index(builder: Any, kind: Any, array: Any, indices: dict[int, Any], signs: str) -> None:
     if indices:
         shape = cgutils.unpack_tuple(builder, array.shape, kind.ndim)
         axes = ",".join(map(str, indices))
-        _mark(builder, "index", [axes], [array.data, *shape, *indices.values()])
+        _mark(builder, "index", [axes, signs], [array.data, *shape, *indices.values()])
 
 
 def _indexing(
@@ -182,7 +189,8 @@ def _indexing(
 
     with patched(plain.__globals__["cgutils"], do_boundscheck=note):
         result = plain(context, builder, kind, array, index_types, indices, boundscheck=True)
-    _mark_index(builder, kind, array, wrapped)
+    signs = ("us"[i.signed] for i in index_types if isinstance(i, types.Integer))
+    _mark_index(builder, kind, array, wrapped, "".join(signs))
     return result
 
 
@@ -202,17 +210,31 @@ def _item_pointer(
             builder.select(builder.icmp_signed("<", i, i.type(0)), builder.add(i, length), i)
             for i, length in zip(inds, lengths, strict=False)
         ]
-        _mark_index(builder, kind, array, dict(enumerate(inds)))
+        _mark_index(builder, kind, array, dict(enumerate(inds)), "s" * len(inds))
     return plain(context, builder, kind, array, inds)
 
 
 def _new_array(plain: Callable[..., Any], context: Any, builder: Any, **declared: Any) -> Any:
-    array = plain(context, builder, **declared)
     space = "shared" if declared["addrspace"] == 3 else "local"
-    shape = ",".join(map(str, declared["shape"]))
     item_size = context.get_abi_sizeof(context.get_data_type(declared["dtype"]))
+    limit = MAX_SHARED_BYTES if space == "shared" else MAX_LOCAL_BYTES
+    check_memory(space, math.prod(declared["shape"]) * item_size, limit)
+    array = plain(context, builder, **declared)
+    if space == "local":
+        _drop_zero_fill(builder.function)
+    shape = ",".join(map(str, declared["shape"]))
     _mark(builder, "array", [space, shape, item_size], [builder.extract_value(array, 4)])
     return array
+
+
+def _drop_zero_fill(function: Any) -> None:
+    """Numba zeroes each stack slot. For a large array that takes LLVM minutes."""
+    for block in function.blocks:
+        for store in [i for i in block.instructions if isinstance(i, ir.StoreInstr)]:
+            value, slot = store.operands
+            is_array = isinstance(slot, ir.AllocaInstr) and "_cudapy_lmem" in slot.name
+            if is_array and isinstance(value, ir.Constant):
+                block.instructions.remove(store)
 
 
 def _raise(

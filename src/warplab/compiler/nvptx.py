@@ -9,6 +9,7 @@ from llvmlite import ir
 from warplab.compiler import frontend
 from warplab.compiler.arguments import Call
 from warplab.compiler.cache import cached, sources_of
+from warplab.compiler.diagnostics import short_errors
 from warplab.compiler.externals import replace_externals
 from warplab.compiler.markers import Marker
 from warplab.compiler.source_flow import Summary, annotate
@@ -26,7 +27,7 @@ def compile_for_engine(call: Call, assume_progress: bool = False) -> Compiled:
 
 def _compile(call: Call, assume_progress: bool) -> Compiled:
     name = re.sub(r"\W", "_", call.function.__name__, flags=re.ASCII) + "_kernel"
-    with frontend.private_compile(checks=True), frontend.short_errors(call):
+    with frontend.private_compile(checks=True), short_errors(call):
         lowered = frontend.lower(call)
         libraries = reachable([lowered.library], lambda library: library._linking_libraries)
         modules = [library._module for library in libraries if library._module is not None]

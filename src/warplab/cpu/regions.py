@@ -1,4 +1,4 @@
-"""The memory of one launch: the caller's arrays, and the kernel's shared, local and constant ones."""
+"""A launch's memory: the caller's arrays, and the kernel's shared, local and constant ones."""
 
 import math
 from dataclasses import dataclass
@@ -12,9 +12,8 @@ from warplab.cpu.arena import Arena, fill
 from warplab.cpu.runtime import state
 from warplab.cpu.runtime.state import GLOBAL, LOCAL, SHARED, STRONG, WRITES
 from warplab.errors import ArgumentError, LaunchError
-from warplab.launch import MAX_SHARED_BYTES, Buffer, Launch
+from warplab.launch import MAX_LOCAL_BYTES, MAX_SHARED_BYTES, Buffer, Launch, check_memory
 
-MAX_LOCAL_BYTES = 512 * 1024  # a thread, as on a GPU
 LOCAL_BYTES_RESIDENT = 128 << 20
 
 
@@ -76,18 +75,9 @@ def needs_shadow(kernel: Kernel, group: list[int]) -> bool:
 def check_sizes(kernel: Kernel, launch: Launch) -> None:
     variables = kernel.module.variables.values()
     shared = launch.shared_bytes + sum(v.size for v in variables if v.space == "shared")
-    if shared > MAX_SHARED_BYTES:
-        raise LaunchError(
-            f"{kernel.name} needs {shared:,} bytes of shared memory a block, and the limit is "
-            f"{MAX_SHARED_BYTES:,}."
-        )
-    local = sum(kernel.local_strides.values())
+    check_memory("shared", shared, MAX_SHARED_BYTES)
     limit = min(MAX_LOCAL_BYTES, LOCAL_BYTES_RESIDENT // math.prod(launch.threads))
-    if local > limit:
-        raise LaunchError(
-            f"{kernel.name} needs {local:,} bytes of local memory a thread, and for blocks of "
-            f"this size the limit is {limit:,}."
-        )
+    check_memory("local", sum(kernel.local_strides.values()), limit)
 
 
 class Regions:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import cached_property
 from urllib.parse import unquote
 
+from warplab.cpu.analysis.epochs import reads_apart_from_writes
 from warplab.cpu.analysis.layout import Node, lay_out
 from warplab.cpu.analysis.loops import LoopFacts
 from warplab.cpu.analysis.origins import check_kind, compiled_effect, find_origins, source_effect
@@ -157,6 +158,18 @@ class Kernel:
     def polled(self) -> frozenset[int]:
         """The regions that have a say in some loop."""
         return self.regions_where([load for facts in self.loops.values() for load in facts.loads])
+
+    @cached_property
+    def raceless_reads(self) -> set[Instruction]:
+        """Reads that can find their cell unwritten, and nothing worse."""
+        apart = reads_apart_from_writes(self.nodes, self.origins)
+        return {
+            site
+            for site in self.sites
+            if source_effect(site) == state.READS and (region := self.origins.only(site)) >= 0
+            if self.space_of(region) == state.LOCAL
+            or (self.space_of(region) == state.SHARED and site in apart)
+        }
 
     @cached_property
     def source_accesses(self) -> dict[int, set[tuple[int, int]]]:

@@ -72,7 +72,7 @@ def find_origins(module: Module, flow: Flow, pointer_parameters: list[str]) -> O
     held: dict[str, frozenset[int]] = defaultdict(frozenset)
     held.update({name: frozenset([regions.index(region)]) for name, region in symbols.items()})
     in_memory = "pointers that were stored"
-    moves = []
+    moves: list[tuple[tuple[str, ...], tuple[str, ...]]] = []
     for instruction in flow.instructions():
         if instruction.op == "st":
             moves.append(((in_memory,), tuple(names_in(instruction.operands[1]))))

@@ -41,12 +41,21 @@ UPDATES: dict[str, Callable[..., Value]] = {
 
 
 def lane_by_lane(
-    code: Builder, operation: str, kind: str, mask: Value, addresses: Value, *operands: Value
+    code: Builder,
+    operation: str,
+    kind: str,
+    mask: Value,
+    addresses: Value,
+    *operands: Value,
+    is_blind: bool = False,
 ) -> tuple[Value, Value]:
-    """ "load" or an update. Returns what the lanes found in memory, and whether it changed."""
-    name, bits = f"{operation}.{kind}", TYPE_BITS[kind]
+    """ "load" or an update. Returns what the lanes found in memory, and whether it changed.
+
+    A blind operation is quicker, and keeps track of neither.
+    """
+    name, bits = f"{operation}.{kind}{'.blind' * is_blind}", TYPE_BITS[kind]
     if name not in code.module:
-        code.module[name] = _define(Builder(code.module), name, operation, kind)
+        code.module[name] = _define(Builder(code.module), name, operation, kind, is_blind)
     rows = [code.spill(code.resize(value, bits), f"row{n}") for n, value in enumerate(operands)]
     rows += [code.scratch("row0")] * (2 - len(rows))
     found = code.spill(constant(f"i{bits}", 0), "found")
@@ -56,7 +65,7 @@ def lane_by_lane(
     return code.load(f"i{bits}", found, varies=True), changed
 
 
-def _define(code: Builder, name: str, operation: str, kind: str) -> str:
+def _define(code: Builder, name: str, operation: str, kind: str, is_blind: bool) -> str:
     mask = Value("i32", "%mask")
     addresses, *rows = (
         Value("i64", f"%{row}") for row in ("addresses", "first", "second", "found")
@@ -68,12 +77,14 @@ def _define(code: Builder, name: str, operation: str, kind: str) -> str:
         address = code.load("i64", code.op("add", addresses, code.op("shl", lane, 3)))
         first, second, found = (code.op("add", row, code.op("mul", lane, size)) for row in rows)
         old = code.load(item, address)
-        code.store(old, found)
+        if not is_blind:
+            code.store(old, found)
         if operation != "load":
             new = UPDATES[operation](
                 code, kind, old, code.load(item, first), code.load(item, second)
             )
             code.store(new, address)
+        if operation != "load" and not is_blind:
             differs = code.compare("ne", code.as_bits(old), code.as_bits(new))
             code.set(changed, code.op("or", code.get(changed), differs))
     code.lines.append(f"ret {code.get(changed)}")

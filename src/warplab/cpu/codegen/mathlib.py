@@ -1,4 +1,4 @@
-"""libdevice's functions, answered by NumPy's vector loops, the C library, or a line of arithmetic."""
+"""libdevice's functions, from NumPy's vector loops, the C library, or a line of arithmetic."""
 
 import ctypes
 import ctypes.util

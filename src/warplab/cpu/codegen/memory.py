@@ -40,11 +40,41 @@ class Memory:
         if check_kind(instruction) == "index":
             self._check_index(instruction)
         elif self.kernel.origins.of(instruction) & self.variant.shadowed:
-            site = self.kernel.site_number[instruction]
-            address = self._for_runtime(registers.held(instruction.operands[0]), "addresses")
-            self.code.call_runtime(
-                races.check_access, registers.warp, site, registers.mask, *address
+            site, address = (
+                self.kernel.site_number[instruction],
+                registers.held(instruction.operands[0]),
             )
+            is_raceless = instruction in self.kernel.raceless_reads
+            is_needed = (
+                self._may_be_unwritten(instruction, address) if is_raceless else constant("i1", 1)
+            )
+            with self.code.when(is_needed, rarely=is_raceless):
+                where = self._for_runtime(address, "addresses")
+                self.code.call_runtime(
+                    races.check_access, registers.warp, site, registers.mask, *where
+                )
+
+    def _may_be_unwritten(self, read: Instruction, address: Strided) -> Value:
+        """Looks at the last plain write of all the lanes' cells at once."""
+        code, registers, number = self.code, self.registers, self.kernel.origins.only(read)
+        region, (start, size) = registers.region(number), registers.bounds[number]
+        shadow, origin, shift, words = (
+            code.field(region, Region, name)
+            for name in ("shadow", "origin", "cell_shift", "cell_words")
+        )
+        offsets = code.resize(code.op("sub", registers.expand(address), start), 32)
+        inside = code.to_mask(code.compare("ult", offsets, code.resize(size, 32)))
+        cells = code.op("lshr", offsets, code.resize(shift, 32))
+        first = code.op("mul", code.op("lshr", code.op("sub", start, origin), shift), words, 8)
+        steps = code.resize(code.op("mul", cells, code.resize(code.op("shl", words, 3), 32)), 64)
+        # A stamp's high half holds its time, which is never 0.
+        times = code.op("add", steps, code.op("add", shadow, first, 4))
+        found = self._load(
+            Strided(times, None if times.varies else 0), 32, code.op("and", inside, registers.mask)
+        )
+        blank = code.op("and", code.to_mask(code.compare("eq", found, 0)), registers.mask)
+        spans_cells = code.compare("ugt", code.op("lshr", access_size(read), shift), 1)
+        return code.op("or", code.compare("ne", blank, 0), spans_cells)
 
     def _for_runtime(self, value: Strided, purpose: str) -> tuple[Value, Value, Value]:
         """A pointer to lanes or 0, a base and a step."""
@@ -218,7 +248,13 @@ class Memory:
                     code.store(code.spread(value), address.held)
             with code.when(code.op("xor", is_row, 1)):
                 lane_by_lane(
-                    code, "exch", f"b{value.bits}", mask, self.registers.expand(address), value
+                    code,
+                    "exch",
+                    f"b{value.bits}",
+                    mask,
+                    self.registers.expand(address),
+                    value,
+                    is_blind=True,
                 )
 
     def _update(
@@ -232,7 +268,13 @@ class Memory:
             changed = self._add_all(address, code.resize(operands[0], TYPE_BITS[kind]), mask)
         else:
             found, changed = lane_by_lane(
-                code, operation, kind, mask, registers.expand(address), *operands
+                code,
+                operation,
+                kind,
+                mask,
+                registers.expand(address),
+                *operands,
+                is_blind=is_unused and not is_polled,
             )
             for name in instruction.writes:
                 registers.write(instruction, name, found)

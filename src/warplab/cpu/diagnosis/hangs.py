@@ -72,7 +72,7 @@ def stale_regions(machine: Machine) -> frozenset[int]:
 def whereabouts(machine: Machine) -> str:
     loops = Counter(one.point.node.loops[-1] for one in _resting(machine) if one.point.node.loops)
     if not loops:
-        return f", with {machine.state['next_block']:,} of {math.prod(machine.launch.blocks):,} blocks started"
+        return f", partway through {math.prod(machine.launch.blocks):,} blocks"
     facts = machine.kernel.loops[loops.most_common(1)[0][0]]
     return f", in the loop at {_head(machine, facts)}"
 

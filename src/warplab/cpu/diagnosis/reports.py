@@ -1,6 +1,6 @@
 """Findings from what the runtime reported while the kernel ran."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -23,8 +23,8 @@ _ACTIONS = {
 }
 
 
-def _subscript(name: str, index: object) -> str:
-    return f"{name}[{', '.join(map(str, np.atleast_1d(index)))}]"  # type: ignore[call-overload]
+def _subscript(name: str, index: Iterable[object]) -> str:
+    return f"{name}[{', '.join(map(str, index))}]"
 
 
 class Reports:
@@ -97,11 +97,13 @@ class Reports:
         site = self.kernel.sites[report["site"]]
         axes = [int(axis) for axis in site.words[2].split(",")]
         rank = len(site.operands) - 1 - len(axes)
-        shape, indices = np.split(report["values"][: rank + len(axes)], [rank])
-        shape, passed = tuple(shape.tolist()), self.argument_name(site)
-        name = array_name(site) or passed or "the array"
+        values, passed = report["values"].tolist(), self.argument_name(site)
+        shape, name = tuple(values[:rank]), array_name(site) or passed or "the array"
         # The kernel has added the length to a negative index already.
-        index = {a: i - shape[a] * (i < 0) for a, i in zip(axes, indices.tolist(), strict=True)}
+        index = {
+            axis: i % 2**64 if sign == "u" else i - shape[axis] * (i < 0)
+            for axis, sign, i in zip(axes, site.words[3], values[rank:], strict=False)
+        }
         axis = next(a for a in axes if not -shape[a] <= index[a] < shape[a])
         written = _subscript(name, [index.get(a, ":") for a in range(max(axes) + 1)])
         valid = f"goes from 0 to {shape[axis] - 1}" if shape[axis] else "is empty"
@@ -128,7 +130,7 @@ class Reports:
         site = self.kernel.sites[report["site"]]
         name = self.argument_name(site)
         message = (
-            f"{self.who(report, 'access')} memory outside {name or 'every array that may be used so'}. "
+            f"{self.who(report, 'access')} memory outside {name or 'their arrays'}. "
             "Check the sizes and the views that lead to this line."
         )
         return Finding("out-of-bounds", self.kernel.location(site), message, int(report["count"]))
@@ -162,7 +164,8 @@ class Reports:
                 "Python compiles a `while` test twice, and a device function once for each call. "
                 "Write `while True:` with the test inside, or call the function from one place."
             )
-        message = f"{self.who(report, 'wait')} at the barrier on line {here.line}, and {other} at {where}. {fix}"
+        waiting = f"{self.who(report, 'wait')} at the barrier on line {here.line}"
+        message = f"{waiting}, and {other} at {where}. {fix}"
         return Finding(
             "divergent-barrier", here, message, int(report["count"]), (there,) * (here != there)
         )
@@ -176,9 +179,9 @@ class Reports:
             does = f"{self.who(report, 'leave')} the loop"
             fix = "Let all leave together: `if not cuda.syncthreads_or(has_work): break`."
         else:
-            does = f"{self.who(report, 'branch')} past the barrier"
+            does = f"{self.who(report, 'take')} another branch"
             fix = "Move the barrier out of the branch."
-        message = f"{does}, while others of the same block wait at the barrier on line {barrier.line}. {fix}"
+        message = f"{does}, while others wait at the barrier on line {barrier.line}. {fix}"
         fork = self.kernel.location(skip)
         return Finding(
             "divergent-barrier", barrier, message, int(report["count"]), (fork,) * (fork != barrier)

@@ -1,4 +1,4 @@
-"""The scheduler's part of the trace. A kernel's own code notes each block of code that it enters."""
+"""The scheduler's part of the trace. A kernel's own code notes each node that it enters."""
 
 from warplab.cpu.runtime.language import Array, address_of, at, inlined
 from warplab.cpu.runtime.state import (
