@@ -15,6 +15,7 @@ from warplab.compiler.cache import fingerprint, is_library
 from warplab.compiler.internals import copies_of
 from warplab.compiler.patching import patched
 from warplab.errors import CompileError
+from warplab.interrupts import deferred_interrupt
 
 # isort: split
 from numba.core.target_extension import target_override
