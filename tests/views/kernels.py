@@ -50,6 +50,17 @@ def waits_each_round(flag, out):
         out[cuda.threadIdx.x] += 1
 
 
+@cuda.jit(device=True)
+def is_set(flag):
+    return flag[0] != 0
+
+
+@cuda.jit
+def waits_through_a_call(flag, out):
+    while not is_set(flag):
+        pass
+
+
 @cuda.jit
 def polls(out, rounds):
     if cuda.threadIdx.x == 0:

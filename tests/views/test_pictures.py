@@ -70,8 +70,9 @@ def test_a_hoisted_load_is_seen_outside_its_loop():
     assert picture.html.index("read once, before the loop") < picture.html.index("↻")
 
 
-def test_a_load_that_left_only_its_inner_loop_is_marked_too():
-    result = warplab.run(kernels.waits_each_round, 1, 32, ints(1), ints(32))
+@pytest.mark.parametrize("kernel", [kernels.waits_each_round, kernels.waits_through_a_call])
+def test_a_hoisted_load_is_marked_whatever_line_it_has(kernel):
+    result = warplab.run(kernel, 1, 32, ints(1), ints(32))
     assert warplab.show_ptx(result).text.count("Read once, before the loop") == 1
 
 

@@ -71,6 +71,8 @@ class Chart:
         curve = self.sweep.along(self.axis, setting)
         points = [[self.sweep.get(label, place) for place in curve] for label in self.labels]
         others = describe({name: value for name, value in setting.items() if name != self.axis})
+        if any(point and point.launches > 1 for curve in points for point in curve):
+            others = f"the longest of a job's launches · {others}".removesuffix(" · ")
         if self._drawn != (points, others):
             self._canvas.restore_region(self._background)
             for measure, axes in self._plots.items():

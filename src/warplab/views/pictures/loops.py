@@ -47,7 +47,9 @@ class Loops:
 
     def __init__(self, flow: Flow, result: Result) -> None:
         self.flow, self.written = flow, source_loops(result.sources)
-        self.stale = {self.around(f.location) for f in result.findings if f.kind == "stale-read"}
+        stale = [finding.location for finding in result.findings if finding.kind == "stale-read"]
+        self.stale = set(map(self.around, stale))
+        self._stale_lines = {(place.file, place.line) for place in stale}
         self.origin = {loop: self._origin(loop) for loop in flow.loops}
 
     def around(self, place: Instruction | Location) -> SourceLoop | None:
@@ -80,9 +82,7 @@ class Loops:
         for loop, written in self.origin.items():
             if written and not self.reads(loop):
                 loads = sorted(filter(reads_memory, self._deciding(loop)), key=lambda i: i.row)
-                moved = [load for load in loads if not load.line]
-                if written in self.stale and not moved and written not in found.values():
-                    moved = loads
+                moved = [i for i in loads if not i.line or (i.file, i.line) in self._stale_lines]
                 found |= dict.fromkeys(moved, written)
         return found
 
