@@ -141,6 +141,6 @@ def _flatten(name: str, kind: Any, value: Any) -> Iterator[Buffer | np.generic]:
     elif isinstance(kind, types.Boolean):
         yield np.uint8(bool(value))
     elif isinstance(kind, types.Number):
-        yield np.asarray(value).astype(kind.name)[()]
+        yield np.asarray(value).astype(kind.name).flat[0]
     else:
         raise ArgumentError(f"Argument {name} is {_kind(value)}, which a kernel cannot take.")

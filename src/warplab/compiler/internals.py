@@ -1,6 +1,7 @@
 """One set of names for Numba's insides, whether `numba.cuda` is built in or is numba-cuda."""
 
 import sys
+from importlib import import_module
 from typing import Any
 
 from warplab.errors import BackendError
@@ -20,13 +21,13 @@ if config.ENABLE_CUDASIM:
         "unset it and restart Python."
     )
 
-if getattr(cuda, "implementation", "Built-in") == "Built-in":
-    from numba.core import cgutils, errors, types
-    from numba.core.typing.typeof import typeof
-else:
-    from numba.cuda import cgutils, types  # type: ignore[no-redef]
-    from numba.cuda.core import errors  # type: ignore[no-redef]
-    from numba.cuda.typing.typeof import typeof
+_HOME = "numba.core" if getattr(cuda, "implementation", "Built-in") == "Built-in" else "numba.cuda"
+cgutils: Any = import_module(f"{_HOME}.cgutils")
+types: Any = import_module(f"{_HOME}.types")
+errors: Any = import_module(
+    "numba.core.errors" if _HOME == "numba.core" else f"{_HOME}.core.errors"
+)
+typeof: Any = import_module(f"{_HOME}.typing.typeof").typeof
 
 __all__ = ["cgutils", "copies_of", "cuda", "errors", "typeof", "types"]
 

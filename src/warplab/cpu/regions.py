@@ -137,7 +137,7 @@ class Regions:
         )
         arrays = [self.arguments.buffers[n].array for n in extent.regions if space == GLOBAL]
         cell = math.gcd(8, *(size for _, size in kinds), *(a.dtype.alignment for a in arrays))
-        reads = space != LOCAL and any(not effect & WRITES for effect, _ in kinds)
+        reads = not self.kernel.read_in_races.isdisjoint(extent.regions)
         strong = any(effect & WRITES and effect & STRONG for effect, _ in kinds)
         words = 1 + 2 * reads + 2 * strong
         try:

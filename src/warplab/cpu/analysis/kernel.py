@@ -172,6 +172,12 @@ class Kernel:
         }
 
     @cached_property
+    def read_in_races(self) -> frozenset[int]:
+        """The regions whose reads a later write may race with."""
+        reads = (i for i in self.sites if source_effect(i) & ~state.STRONG == state.READS)
+        return self.regions_where([i for i in reads if i not in self.raceless_reads])
+
+    @cached_property
     def source_accesses(self) -> dict[int, set[tuple[int, int]]]:
         """For each region, the effect and the size of each kind of access to it."""
         found = defaultdict(set)
