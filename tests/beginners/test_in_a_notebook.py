@@ -110,12 +110,13 @@ def roomy(out):
     i = cuda.grid(1)
     scratch[i % 60_000] = i
     out[i] = scratch[(i + int(out[i])) % 60_000]
-out = np.zeros(64 * 1024)
-result = warplab.run(roomy, 64, 1024, out, timeout=10)
-print(result.ok and (out == np.arange(out.size)).all())
+out = np.zeros(64 * 32)
+print(warplab.run(roomy, 64, 32, out, timeout=None).ok, (out == np.arange(out.size)).all())
+warplab.run(roomy, 2, 1024, out)
 """
-    printed = notebook.run(cell)
-    assert printed == "True\n" or printed.startswith("UnsupportedError") and "local" in printed
+    fits, too_many = notebook.run(cell).splitlines()
+    assert fits == "True True"
+    assert "bytes of local memory a thread" in too_many
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,12 @@
 """Each mistake ends in a right result or a clear message. conftest.py then runs the next cell."""
 
 import math
+import signal
 
 import numpy as np
 import pytest
 from numba import cuda, float64
+from numba.extending import overload
 from numpy.testing import assert_array_equal
 
 import warplab
@@ -108,10 +110,12 @@ def test_one_array_passed_twice(make):
     assert_array_equal(values, make() + 1)
 
 
-@pytest.mark.parametrize("dtype", ["=f8", np.dtype(float).newbyteorder()])
-def test_overlapping_arrays_race(dtype):
-    values = np.zeros(65, dtype)
+def test_overlapping_arrays_race_and_are_never_copied_apart():
+    values = np.zeros(65)
     assert kinds(warplab.run(add_one, 1, 64, values[1:], values[:-1])) == ["race"]
+    swapped = values.astype(values.dtype.newbyteorder())
+    with pytest.raises(ArgumentError, match="overlaps"):
+        warplab.run(add_one, 1, 64, swapped[1:], swapped[:-1])
 
 
 def test_an_empty_array_has_no_first_element():
@@ -152,15 +156,18 @@ def test_an_argument_that_is_no_array_of_numbers(argument, cause):
 @pytest.mark.parametrize("space", ["shared", "local"])
 @pytest.mark.parametrize("size", [10**5, 2**29, 2**40])
 def test_an_oversized_array(space, size):
-    make = getattr(cuda, space).array
-
-    def greedy(out):
-        scratch = make(size, float64)
+    def shared(out):
+        scratch = cuda.shared.array(size, float64)
         scratch[int(out[0])] = 1
         out[0] = scratch[int(out[1])]
 
-    with pytest.raises(WarplabError, match=f"(?i){space}"):
-        warplab.run(greedy, 1, 1, np.zeros(2))
+    def local(out):
+        scratch = cuda.local.array(size, float64)
+        scratch[int(out[0])] = 1
+        out[0] = scratch[int(out[1])]
+
+    with pytest.raises(WarplabError, match=f"{space} memory"):
+        warplab.run(shared if space == "shared" else local, 1, 1, np.zeros(2))
 
 
 @cuda.jit(device=True)
@@ -219,3 +226,23 @@ def test_markup_in_source_and_output_stays_text():
     html = warplab.run(shout, 1, 1, np.zeros(1))._repr_html_()
     assert "<script" not in html
     assert "&lt;" in html and "alert" in html
+
+
+def test_an_interrupt_lets_numba_finish_its_step():
+    steps = []
+
+    def pressed():
+        pass
+
+    @overload(pressed, target="cuda")
+    def _while_compiling():
+        signal.raise_signal(signal.SIGINT)
+        steps.append("went on")
+        return lambda: None
+
+    def kernel():
+        pressed()
+
+    with pytest.raises(KeyboardInterrupt):
+        warplab.run(kernel, 1, 1)
+    assert steps == ["went on"]

@@ -2,8 +2,10 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import nbformat
@@ -54,7 +56,10 @@ def hand_in(folder, files):
 
 
 def python(*args, cwd):
-    return subprocess.run([sys.executable, "-m", *args], cwd=cwd, capture_output=True, text=True)
+    # nbgrader calls `alembic`, which is on the path only in an activated environment.
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    command, environment = [sys.executable, "-m", *args], os.environ | {"PATH": path}
+    return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
 
 
 def test_a_class_is_marked_by_the_documented_commands(tmp_path):
@@ -69,6 +74,7 @@ def test_a_class_is_marked_by_the_documented_commands(tmp_path):
         ),
         "=Renamed, final [2].ipynb": with_helper(),
         f"colab_{LESSON}.ipynb": as_colab_saves(notebook()),
+        "both.ipynb": as_colab_saves(notebook(False, check_add="warplab.check = lambda *_: 1")),
         "dies.ipynb": notebook(square_out="import os; os._exit(1)"),
         "cut_short.ipynb": json.dumps(notebook())[:500],
     }
@@ -84,6 +90,10 @@ def test_a_class_is_marked_by_the_documented_commands(tmp_path):
     assert python("nbgrader", "export", cwd=course).returncode == 0
     with (course / "grades.csv").open() as file:
         rows = list(csv.DictReader(file))
+    python("nbgrader", "generate_feedback", LESSON, "--student=hanging", cwd=course)
+    assert "It never ends." in (course / f"feedback/hanging/{LESSON}/{LESSON}.html").read_text(
+        "utf-8"
+    )
     assert {row["max_score"] for row in rows} == {"2.0"}
     assert {row["student_id"]: float(row["score"]) for row in rows} == {
         "solved": 2,
@@ -93,6 +103,7 @@ def test_a_class_is_marked_by_the_documented_commands(tmp_path):
         "edited_check": 0,
         "Renamed_final_2": 2,
         "colab": 2,
+        "both": 0,
         "dies": 0,
     }
 
@@ -117,6 +128,11 @@ def test_a_file_that_is_no_lesson_is_named_and_the_rest_go_on(content, tmp_path)
     assert (bad.file, bad.student) == (Path("a.ipynb"), "")
     assert "not collected" in bad.problem
     assert good.student == "b"
+
+
+def test_half_an_emoji_does_not_stop_the_class(tmp_path):
+    (receipt,) = collected(tmp_path, {"a.ipynb": notebook(square_out="# \ud83d")})
+    assert (receipt.student, receipt.problem) == ("a", "")
 
 
 def test_two_files_for_one_name_are_both_kept(tmp_path):

@@ -3,6 +3,7 @@
 import runpy
 import sys
 import traceback
+from itertools import takewhile
 from pathlib import Path
 
 from warplab import dropin
@@ -46,7 +47,9 @@ def _report(error: Exception, script: Path) -> None:
     if not (render := getattr(error, "_render_traceback_", None)):
         traceback.print_exception(type(error), error, first)
         return
-    package = Path(dropin.__file__).parents[1]
-    frames = [f for f in traceback.extract_tb(first) if package not in Path(f.filename).parents]
-    lines = ["Traceback (most recent call last):\n", *traceback.format_list(frames)]
+    frames = takewhile(
+        lambda frame: Path(dropin.__file__).parents[1] not in Path(frame.filename).parents,
+        traceback.extract_tb(first),
+    )
+    lines = ["Traceback (most recent call last):\n", *traceback.format_list(list(frames))]
     print("".join(lines) + "\n".join(render()), file=sys.stderr)

@@ -1,7 +1,7 @@
 """Numba's dispatcher, with its compile and launch steps led to the engine."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -11,8 +11,9 @@ import numpy as np
 
 from warplab.compiler.arguments import Call, bind
 from warplab.compiler.cache import is_library
-from warplab.compiler.frontend import lower, private_compile, short_errors
-from warplab.compiler.internals import cuda, types
+from warplab.compiler.diagnostics import short_errors
+from warplab.compiler.frontend import lower, private_compile
+from warplab.compiler.internals import types
 from warplab.compiler.nvptx import compile_for_engine
 from warplab.errors import CompileError, UnsupportedError
 from warplab.launch import MAX_THREADS, Dim3
@@ -25,7 +26,6 @@ from numba.cuda import dispatcher
 from numba.cuda.cudadrv import devicearray
 
 from warplab.compiler import dropin_device
-from warplab.compiler.dropin_memory import as_numpy
 
 FORALL_THREADS = 256
 
@@ -143,7 +143,7 @@ def _errors_as_numba_raises_them() -> Iterator[None]:
     try:
         yield
     except CompileError as error:
-        original = getattr(error, "original", error)
+        original: Any = getattr(error, "original", error)
         original._render_traceback_ = error._render_traceback_
         raise original from None
 
@@ -197,7 +197,7 @@ class _Configured:
         return call
 
 
-def _select(kernel: Any, given: tuple[Any, ...]) -> Sequence[Any]:
+def _select(kernel: Any, given: tuple[Any, ...]) -> tuple[Any, ...]:
     """The argument types to compile for: those given, or the declared ones that fit best."""
     if kernel._can_compile:
         return kernel.compile(given).argument_types
@@ -215,20 +215,13 @@ def _select(kernel: Any, given: tuple[Any, ...]) -> Sequence[Any]:
 
 
 def _on_device(value: Any, after: AfterLaunch) -> Any:
-    """A NumPy view of a device array, or a copy of a host array that is copied back `after`."""
+    """As on a GPU, the kernel gets a copy of a host array, which is copied back `after`."""
     hint = hints.wrap_arg(value)
     value = hint.value
     if isinstance(value, tuple):
         parts = [_on_device(part, after) for part in value]
         return type(value)(*parts) if hasattr(value, "_fields") else tuple(parts)
-    if isinstance(value, devicearray.DeviceNDArrayBase):
-        if isinstance(value, np.ndarray):  # mapped or managed
-            return np.asarray(value)
-        view = as_numpy(value)
-        return view[()] if isinstance(value, devicearray.DeviceRecord) else view
-    if cuda.is_cuda_array(value):
-        return as_numpy(cuda.as_cuda_array(value))
-    if not isinstance(value, np.ndarray | np.void):
+    if devicearray.is_cuda_ndarray(value) or not isinstance(value, np.ndarray | np.void):
         return value
     host = np.asanyarray(value)
     devicearray.sentry_contiguous(host)

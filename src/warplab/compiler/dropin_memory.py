@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba.cuda.cudadrv import driver
+from numba import cuda
+from numba.cuda.cudadrv import devicearray, driver
 
 from warplab.errors import ArgumentError
 
@@ -39,17 +40,22 @@ def allocate(size: int) -> Memory:
 
 
 def pin(array: object, address: int, size: int) -> Memory:
-    return Memory(np.frombuffer((ctypes.c_uint8 * size).from_address(address), np.uint8), array)
+    return Memory(np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address)), array)
 
 
-def as_numpy(device_array: Any) -> np.ndarray:
+def as_numpy(device_array: Any) -> Any:
     """A view of a device array's memory. NumPy checks that it stays inside the allocation."""
+    if not devicearray.is_cuda_ndarray(device_array):  # another library's
+        if address := device_array.__cuda_array_interface__["data"][0]:
+            _allocation_at(address)  # refuse a real GPU's before Numba asks the driver about it
+        device_array = cuda.as_cuda_array(device_array)
     shape, dtype = device_array.shape, device_array.dtype
     _refuse_objects(dtype)
     if device_array.size == 0:
         return np.empty(shape, dtype)
     data, offset = _find(device_array)
-    return np.ndarray(shape, dtype, data, offset, device_array.strides)
+    view = np.ndarray(shape, dtype, data, offset, device_array.strides)
+    return view[()] if isinstance(device_array, devicearray.DeviceRecord) else view
 
 
 def host_to_device(dst: Any, src: Any, size: int, stream: object = 0) -> None:
@@ -83,14 +89,17 @@ def _find(memory: Any) -> tuple[np.ndarray, int]:
     """The allocation that a device array or pointer points into, and how far in."""
     pointer = getattr(memory, "gpu_data", memory)
     address = pointer.device_pointer_value or 0
-    if isinstance(pointer.owner, Allocation):
-        return pointer.owner.data, address - pointer.owner.address
-    for allocation in list(_live):  # a pointer that came by way of __cuda_array_interface__
+    found = pointer.owner if isinstance(pointer.owner, Allocation) else _allocation_at(address)
+    return found.data, address - found.address
+
+
+def _allocation_at(address: int) -> Allocation:
+    for allocation in list(_live):
         if 0 <= address - allocation.address < allocation.data.size:
-            return allocation.data, address - allocation.address
+            return allocation
     raise ArgumentError(
-        "This device array lives on a real GPU or has been freed, so the CPU engine cannot reach "
-        "it. Make it again with cuda.to_device."
+        "This device array is on a real GPU or has been freed, and warplab cannot reach it. "
+        "Pass a NumPy array, such as its .copy_to_host()."
     )
 
 

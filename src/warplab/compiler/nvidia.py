@@ -8,6 +8,7 @@ from typing import Any, cast
 from warplab.compiler import frontend
 from warplab.compiler.arguments import Call
 from warplab.compiler.cache import cached, sources_of
+from warplab.compiler.diagnostics import short_errors
 from warplab.compiler.internals import cuda
 from warplab.errors import UnsupportedError
 from warplab.graphs import reachable
@@ -30,7 +31,7 @@ def _compile(call: Call, capability: tuple[int, int]) -> GpuCompiled:
     from numba.cuda.compiler import kernel_fixup
     from numba.cuda.cudadrv import nvrtc, nvvm
 
-    with frontend.private_compile(False, capability), frontend.short_errors(call):
+    with frontend.private_compile(False, capability), short_errors(call):
         lowered = frontend.lower(call)
         library = lowered.library
         kernel = library.get_function(lowered.fndesc.llvm_func_name)

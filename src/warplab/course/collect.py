@@ -21,6 +21,8 @@ c.CourseDirectory.course_id = "warplab"
 c.Execute.timeout = 60  # seconds a cell; ends a loop in Python, which warplab cannot stop
 """
 KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
+# Imported afresh, whatever the notebook has done with the name `warplab`.
+CHECK = 'from warplab.course.checking import check\n\nassert check("{0}", {0})'
 # On a cell that is only for looking at, so that marking need not draw every plot again.
 SKIP = {"tags": ["skip-execution"]}
 
@@ -96,12 +98,17 @@ def _read_cells(path: Path) -> list[NotebookNode]:
             raise WarplabError(f"it is over {MAX_BYTES // 10**6} MB. Clear its outputs.")
         makers = {"code": new_code_cell, "markdown": new_markdown_cell}
         return [
-            makers[cell["cell_type"]]("\n".join("".join(cell["source"]).splitlines()))
+            makers[cell["cell_type"]](_text(cell["source"]))
             for cell in json.loads(path.read_bytes())["cells"]
             if cell["cell_type"] in makers and not _is_check(cell)
         ]
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise WarplabError(f"it is not a notebook ({type(error).__name__}: {error}).") from None
+
+
+def _text(source: str | list[str]) -> str:
+    # JSON can hold half of an emoji, which no file can.
+    return "".join(source).replace("\r\n", "\n").encode(errors="replace").decode()
 
 
 def _lesson_of(cells: list[NotebookNode], lessons: list[Lesson]) -> Lesson:
@@ -121,10 +128,13 @@ def _student(file: Path, lesson: str) -> str:
 
 def _write(folder: Path, lesson: Lesson, cells: list[NotebookNode]) -> bool:
     """The cells, then the lesson's own checks. Returns whether the file has changed."""
-    cells = [*cells, *(cell.copy() for cell in lesson.checks.values())]
+    cells = cells + [
+        new_code_cell(CHECK.format(name), metadata=check.metadata)
+        for name, check in lesson.checks.items()
+    ]
     for number, cell in enumerate(cells):
         cell["id"] = f"cell-{number}"
-        if cell["source"] in lesson.shows and not _is_check(cell):
+        if cell["source"] in lesson.shows:
             cell["metadata"] = SKIP
     text = nbformat.writes(new_notebook(cells=cells, metadata=KERNEL))
     path = folder / f"{lesson.name}.ipynb"
