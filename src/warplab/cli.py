@@ -3,9 +3,9 @@
 import argparse
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from pathlib import Path
 
+from warplab import __version__
 from warplab.commands.doctor import doctor
 from warplab.commands.lab import open_lab
 from warplab.commands.script import check_script
@@ -42,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="warplab SCRIPT.py [ARGUMENT ...] runs a Numba CUDA program on the CPU engine, "
         "and exits with 1 if any launch has a finding.",
     )
-    parser.add_argument("--version", action="version", version=version("warplab"))
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(dest="command", required=True)
 
     lab = commands.add_parser(

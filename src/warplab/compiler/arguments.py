@@ -61,7 +61,8 @@ def _parameter_names(function: FunctionType, given: int) -> tuple[str, ...]:
     if given != len(names):
         raise ArgumentError(
             f"{function.__name__}({', '.join(names)}) takes {len(names)} "
-            f"argument{'s' * (len(names) != 1)}, but {given} {'was' if given == 1 else 'were'} given."
+            f"argument{'s' * (len(names) != 1)}, but {given} "
+            f"{'was' if given == 1 else 'were'} given."
         )
     return names
 

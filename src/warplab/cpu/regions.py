@@ -76,8 +76,13 @@ def check_sizes(kernel: Kernel, launch: Launch) -> None:
     variables = kernel.module.variables.values()
     shared = launch.shared_bytes + sum(v.size for v in variables if v.space == "shared")
     check_memory("shared", shared, MAX_SHARED_BYTES)
-    limit = min(MAX_LOCAL_BYTES, LOCAL_BYTES_RESIDENT // math.prod(launch.threads))
-    check_memory("local", sum(kernel.local_strides.values()), limit)
+    local, threads = sum(kernel.local_strides.values()), math.prod(launch.threads)
+    check_memory("local", local, MAX_LOCAL_BYTES)
+    if local * threads > LOCAL_BYTES_RESIDENT:
+        raise LaunchError(
+            f"With {local:,} bytes of local memory a thread, the CPU engine has room for "
+            f"{LOCAL_BYTES_RESIDENT // local} threads a block, not {threads:,}."
+        )
 
 
 class Regions:
