@@ -41,6 +41,7 @@ _SERIES = [
     {"color": "#4a4a4a", "marker": "*", "linestyle": (0, (8, 2)), "markersize": 6},
 ]
 _TITLES = {"seconds": "Runtime", "instructions": "Warp instructions", "idle": "Idle lanes"}
+_NEVER = ("hang", "fault")  # these never finish, so they have no runtime
 _STYLE: Any = ["default", {"font.size": 8.5, "text.color": _INK, "text.parse_math": False}]
 
 
@@ -49,7 +50,7 @@ class Limits(NamedTuple):
 
     seconds: tuple[int, int]
     instructions: tuple[int, int]
-    never: bool  # the runtime plot has a row for hangs, above every time
+    never: bool  # the runtime plot has a row for hangs and faults, above every time
 
 
 class Chart:
@@ -193,7 +194,7 @@ class Chart:
             stopped: dict[str, list[tuple[float, float]]] = {}
             for x, point in zip(self._x, curve, strict=True):
                 if measure == "seconds" and point and not point.finished:
-                    height = self._above(0.15) if point.outcome == "hang" else point.seconds
+                    height = self._above(0.15) if point.outcome in _NEVER else point.seconds
                     aside = (row - (len(points) - 1) / 2) * 0.012  # or one would hide another
                     stopped.setdefault(point.outcome, []).append((x + aside, height))
             for outcome, places in stopped.items():
@@ -214,7 +215,7 @@ def limits_for(sweep: Sweep, at_least: Limits | None = None) -> Limits:
     both = list(filter(None, (sweep, sweep.beside)))
     points = [point for one in both for point in one.points.values()]
     seen: dict[str, list[float]] = {
-        "seconds": [point.seconds for point in points if point.outcome != "hang"]
+        "seconds": [point.seconds for point in points if point.outcome not in _NEVER]
         + [one.watchdog * 2 for one in both if one.watchdog],
         "instructions": [
             point.instructions or 0 for point in points if point.finished and sweep.counts
@@ -226,8 +227,8 @@ def limits_for(sweep: Sweep, at_least: Limits | None = None) -> Limits:
         powers += getattr(at_least, measure, ())
         low, high = math.floor(min(powers or [usual])), math.ceil(max(powers or [usual]))
         limits[measure] = (low, max(high, low + 2))
-    hangs = any(point.outcome == "hang" for point in points)
-    return Limits(**limits, never=hangs or bool(at_least and at_least.never))
+    never = any(point.outcome in _NEVER for point in points)
+    return Limits(**limits, never=never or bool(at_least and at_least.never))
 
 
 def comparable(sweep: Sweep) -> Sweep | None:
