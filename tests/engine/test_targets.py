@@ -1,5 +1,6 @@
 """The engine's code on CPUs other than this one."""
 
+import functools
 import os
 import platform
 import subprocess
@@ -11,6 +12,7 @@ from engine import correct, faulty
 from engine.verdicts import cases_in
 
 from warplab.cpu import jit, program, runtime
+from warplab.cpu.codegen import builder
 from warplab.cpu.codegen.translate import translate
 
 TARGETS = {
@@ -29,6 +31,8 @@ def test_the_runtime_and_kernels_compile_for(name, monkeypatch):
         return translate(kernel, variant, host)
 
     monkeypatch.setattr(program, "translate", translate_for_both)
+    monkeypatch.setattr(builder, "Library", lambda text: texts.append(text) or jit.Library(text))
+    monkeypatch.setattr(builder, "_compiled", functools.cache(builder._compiled.__wrapped__))
     monkeypatch.setattr("warplab.cpu.engine._drivers", {})
     for case in cases_in(correct, faulty)[::8]:
         case.run(timeout=0.01)
@@ -40,7 +44,8 @@ def test_the_runtime_and_kernels_compile_for(name, monkeypatch):
 @pytest.mark.skipif("WARPLAB_CPU" in os.environ, reason="already on a named CPU")
 def test_the_engine_is_right_on_a_baseline_cpu():
     tests = Path(__file__).parents[1]
-    chosen = [tests / "conformance/test_conformance.py", tests / "engine/test_forum.py"]
+    names = ["conformance/test_conformance.py", "engine/test_forum.py", "engine/test_shortcuts.py"]
+    chosen = [tests / name for name in names]
     command = [sys.executable, "-m", "pytest", "-q", "-x", "-m", "not gpu", *chosen]
     done = subprocess.run(
         command, env={**os.environ, "WARPLAB_CPU": "x86-64"}, capture_output=True, text=True

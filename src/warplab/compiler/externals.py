@@ -56,9 +56,15 @@ def barrier_serial(call: Any) -> int | None:
 def replace_externals(function: Any, defined: dict[str, Any]) -> None:
     for block in function.blocks:
         for call in block.instructions:
-            if isinstance(call, ir.CallInstr) and isinstance(call.callee, ir.Function):
-                if call.callee.name not in defined and not _NATIVE.match(call.callee.name):
+            callee = call.callee if isinstance(call, ir.CallInstr) else None
+            if isinstance(callee, ir.Function):
+                if callee.name not in defined and not _NATIVE.match(callee.name):
                     _replace(call)
+            elif isinstance(callee, ir.InlineAsm) and callee.asm.startswith("activemask"):
+                # Made unlike any other, or LLVM merges those of an `if` and its `else`.
+                callee.asm += f" // {next_serial()}"
+                call.attributes.add("convergent")
+                call._clear_string_cache()
 
 
 def _replace(call: Any) -> None:
@@ -139,7 +145,8 @@ def _library(call: Any, name: str, results: list[str], inputs: list[str]) -> _In
     # A function with outputs through pointers becomes one call for each output.
     values = sum(not isinstance(argument.type, ir.PointerType) for argument in call.args)
     parts = [f"__nv_{part}{suffix}" for part in _OUTPUTS[stem]]
-    lines = [_call(parts.pop(0), results, inputs[:values])] if results else []
+    returns_one = len(parts) > len(inputs) - values
+    lines = [_call(parts.pop(0), results, inputs[:values])] if returns_one else []
     for index, (part, pointer) in enumerate(zip(parts, inputs[values:], strict=True)):
         stored = "b32" if stem in ("frexp", "remquo") else kind
         register = f"%out{index}_${{:uid}}"

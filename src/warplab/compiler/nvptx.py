@@ -131,5 +131,7 @@ def _emit(texts: list[str], entry: str) -> str:
         elif not variable.is_declaration:
             variable.linkage, variable.name = "internal", f"constant_{index}"
     optimise(module, machine, level=3)
+    # Or each 64-bit division becomes a branch between a short one and a long one.
+    module.get_function(entry).add_function_attribute("optsize")
     ptx = machine.emit_assembly(module)
     return re.sub(r"(?m)^\s*(// (begin|end) inline asm|\$L__(tmp|func)\w+:)\s*\n", "", ptx)

@@ -11,7 +11,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
@@ -26,8 +26,12 @@ from warplab.launch import Launch
 
 SLICE_SECONDS = 0.004  # Python looks at the clock, and at Jupyter's interrupt, this often
 FIRST_SLICE = 100_000  # warp instructions
-WORK_FOR_A_CORE = 500_000  # less does not repay setting up another machine
 MAX_CORES = 8
+PARTS_A_CORE = 4  # so that a core with easy blocks takes on more
+# Less does not repay setting up another machine, and a few warps stay on one core, so that a
+# lesson's curve against threads has the same shape on every computer.
+SECONDS_A_PART, THREADS_A_PART = 0.001, 512
+BYTES_COPIED_A_SECOND = 2e9
 
 
 def cores() -> int:
@@ -42,7 +46,7 @@ class Driver:
         self.kernel = kernel
         self.guess = Guess.SAME_SIGN
         self.blocks_keep_apart = kernel.blocks_can_part
-        self.work_a_thread = 500.0  # until a launch has measured it
+        self.seconds_a_thread = 5e-7  # until a launch has measured it
         self._programs: dict[Variant, Program] = {}
 
     def run(self, launch: Launch, checks_all: bool, order: Schedule) -> tuple[list[Machine], float]:
@@ -51,9 +55,7 @@ class Driver:
         while True:
             program = self._program(launch, arguments, checks_all)
             at_risk = arguments.at_risk()
-            parts = (
-                min(self._cores_for(program, order, threads, at_risk), blocks) if may_share else 1
-            )
+            parts = min(self._parts(program, order, threads, at_risk), blocks) if may_share else 1
             saved = [array.copy("K") for array in at_risk if program.highest_guess or parts > 1]
             cuts = [blocks * part // parts for part in range(parts + 1)]
             machines = [
@@ -67,7 +69,7 @@ class Driver:
                 may_share = False
                 self.blocks_keep_apart &= not _overlap(machines)
             else:
-                self.work_a_thread = sum(int(m.state["work"]) for m in machines) / threads
+                self.seconds_a_thread = seconds * min(parts, cores()) / threads
                 return machines, seconds
             for array, before in zip(at_risk, saved, strict=True):
                 array[...] = before
@@ -84,22 +86,27 @@ class Driver:
             polled=arguments.with_aliases(kernel.polled),
             ranged=frozenset(region for region in written if region < len(arguments.buffers)),
             whole_rows=launch.threads[0] % 32 == 0 or launch.threads[1:] == (1, 1),
+            has_huge_arrays=any(end - start >= 2**31 for start, end in arguments.bounds),
             guess=self.guess,
         )
         if variant not in self._programs:
             self._programs[variant] = Program(kernel, variant)
         return self._programs[variant]
 
-    def _cores_for(
+    def _parts(
         self, program: Program, order: Schedule, threads: int, at_risk: list[np.ndarray]
     ) -> int:
-        work = threads * self.work_a_thread
-        # Without the race check, only a fixed order inside each block gives the same result.
-        is_repeatable = program.variant.checks_all or not (order.seed or program.preempts)
-        repays_copies = work > sum(array.nbytes for array in at_risk)
-        if not (self.blocks_keep_apart and is_repeatable and repays_copies):
+        seconds = threads * self.seconds_a_thread
+        # Parts shuffle their warps differently. That shows through atomics, or an unchecked race.
+        hides_order = program.variant.checks_all and not self.kernel.has_strong_accesses
+        is_repeatable = hides_order or not (order.seed or program.preempts)
+        repays_copies = seconds > sum(array.nbytes for array in at_risk) / BYTES_COPIED_A_SECOND
+        if not (self.blocks_keep_apart and is_repeatable and repays_copies and cores() > 1):
             return 1
-        return max(min(cores(), int(work // WORK_FOR_A_CORE)), 1)
+        parts = min(int(seconds / SECONDS_A_PART), threads // THREADS_A_PART)
+        if parts <= cores():
+            return max(parts, 1)
+        return cores() * max(min(parts // (4 * cores()), PARTS_A_CORE), 1)
 
 
 def _overlap(machines: list[Machine]) -> bool:
@@ -126,21 +133,20 @@ def _drive_all(machines: list[Machine], timeout: float) -> float:
     started, stop = time.perf_counter(), threading.Event()
 
     def should_stop() -> bool:
-        if len(machines) > 1 and _must_run_as_one(machines):
-            stop.set()
         return stop.is_set() or time.perf_counter() - started > timeout
 
     if len(machines) == 1:
         _drive(machines[0], should_stop)
-    else:
-        with ThreadPoolExecutor(len(machines) - 1) as pool:
-            try:
-                others = [pool.submit(_drive, machine, should_stop) for machine in machines[1:]]
-                _drive(machines[0], should_stop)
-                for other in others:
-                    other.result()
-            finally:
-                stop.set()
+        return time.perf_counter() - started
+    with ThreadPoolExecutor(cores()) as pool:
+        try:
+            parts = [pool.submit(_drive, machine, should_stop) for machine in machines]
+            while wait(parts, SLICE_SECONDS).not_done and not _must_run_as_one(machines):
+                pass
+        finally:
+            stop.set()
+    for part in parts:
+        part.result()
     return time.perf_counter() - started
 
 

@@ -17,13 +17,26 @@ class Target:
     features: str
 
     @property
-    def has_masked_memory(self) -> bool:
-        """Whether it loads and stores 32 lanes under a mask without a branch for each."""
+    def has_mask_registers(self) -> bool:
         return "+avx512bw" in self.features
 
     @property
+    def narrowest_masked(self) -> int:
+        """Items of this many bits, or more, are moved under a mask without a branch for each."""
+        return 8 if self.has_mask_registers else 32 if "+avx2" in self.features else 128
+
+    @property
+    def converts_wide_integers(self) -> bool:
+        """Whether it has vector instructions between 64-bit integers and floats."""
+        return "+avx512dq" in self.features or self._is_arm
+
+    @property
+    def _is_arm(self) -> bool:
+        return self.triple.startswith(("aarch64", "arm64"))
+
+    @property
     def has_fma(self) -> bool:
-        return "+fma" in self.features or self.triple.startswith(("aarch64", "arm64"))
+        return "+fma" in self.features or self._is_arm
 
 
 @functools.cache

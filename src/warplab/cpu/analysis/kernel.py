@@ -122,6 +122,10 @@ class Kernel:
         return {self.origins.only(i) for i in self.sites if compiled_effect(i) & state.WRITES}
 
     @cached_property
+    def has_strong_accesses(self) -> bool:
+        return any(compiled_effect(i) & state.STRONG for i in self.sites)
+
+    @cached_property
     def prints(self) -> bool:
         return any(callee(i) == "vprintf" for i in self.flow.instructions())
 
@@ -157,7 +161,9 @@ class Kernel:
     @cached_property
     def polled(self) -> frozenset[int]:
         """The regions that have a say in some loop."""
-        return self.regions_where([load for facts in self.loops.values() for load in facts.loads])
+        used = {name for instruction in self.flow.instructions() for name in instruction.reads}
+        loads = (load for facts in self.loops.values() for load in facts.loads)
+        return self.regions_where([load for load in loads if used.intersection(load.writes)])
 
     @cached_property
     def raceless_reads(self) -> set[Instruction]:

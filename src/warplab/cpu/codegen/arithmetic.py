@@ -9,6 +9,7 @@ from warplab.cpu.codegen.numbers import (
     float_to_integer,
     half_to_float,
     high_product,
+    integer_to_float,
 )
 from warplab.ptx import Instruction
 from warplab.ptx.syntax import TYPE_BITS
@@ -169,7 +170,7 @@ def _convert(code: Builder, instruction: Instruction, a: Value) -> Value:
     if not a.is_float:
         if target is None:
             return code.resize(a, TYPE_BITS[to], given[0] == "s")
-        return code.cast("sitofp" if given[0] == "s" else "uitofp", a, target)
+        return integer_to_float(code, a, target, given[0] == "s")
     for modifier in set(instruction.modifiers) & set(_ROUNDINGS):
         a = code.intrinsic(_ROUNDINGS[modifier], a)
     if target is None:

@@ -1,12 +1,15 @@
 """Writes LLVM IR as text. A value is one scalar or 32 lanes; mixing the two broadcasts."""
 
+import functools
 import itertools
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from warplab.cpu import runtime
+from warplab.cpu.jit import Library, Target, host
 from warplab.cpu.runtime.language import fields
 
 _FLOAT_BITS = {"float": 32, "double": 64}
@@ -61,17 +64,25 @@ def word(number: int) -> Value:
 
 
 class Builder:
-    """One function's body. `module` gathers the declarations and helpers that it needs."""
+    """One function's body. `module` gathers the declarations that it needs."""
 
-    def __init__(self, module: dict[str, str], has_fma: bool = False) -> None:
-        self.module, self.has_fma = module, has_fma
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.module: dict[str, str] = {}
+        self.inputs: list[Value] = []
         self.slots: list[str] = []
         self.lines: list[str] = []
         self._numbers = itertools.count()
 
-    def function(self, head: str) -> str:
+    def parameters(self, count: int) -> list[Value]:
+        self.inputs = [Value("i64", f"%input.{number}") for number in range(count)]
+        return self.inputs
+
+    def text(self, name: str) -> str:
+        """The whole module. Its function takes and returns 64-bit words."""
         attributes = 'nounwind "min-legal-vector-width"="512" "prefer-vector-width"="512"'
-        return "\n".join([f"define {head} {attributes} {{", *self.slots, *self.lines, "}"])
+        head = f"define i64 @{name}({', '.join(map(str, self.inputs))}) {attributes} {{"
+        return "\n".join([*self.module.values(), head, *self.slots, *self.lines, "}"])
 
     def fresh(self, prefix: str = "at") -> str:
         return f"{prefix}.{next(self._numbers)}"
@@ -104,6 +115,16 @@ class Builder:
         self.label(inside)
         yield
         self.jump(after)
+        self.label(after)
+
+    def either(self, condition: Value, usually: bool = False) -> Iterator[bool]:
+        """Loop over this to write the code for when it holds, then for when it does not."""
+        yes, no, after = self.fresh(), self.fresh(), self.fresh()
+        self.branch(self.op("xor", condition, 1), no, yes, rarely=usually)
+        for label in (yes, no):
+            self.label(label)
+            yield label == yes
+            self.jump(after)
         self.label(after)
 
     @contextmanager
@@ -180,8 +201,15 @@ class Builder:
         return word(0)
 
     def call_runtime(self, function: Callable[..., object], *args: Value | int) -> Value:
+        return self._call_with_words(runtime.address(function), args)
+
+    def call_helper(self, helper: tuple[Any, ...], *args: Value) -> Value:
+        """`helper` is a function that writes the code, and its options. It is compiled once."""
+        return self._call_with_words(_compiled(*helper).address("helper"), args)
+
+    def _call_with_words(self, address: int, args: tuple[Value | int, ...]) -> Value:
         words = (word(arg) if isinstance(arg, int) else self.resize(arg, 64) for arg in args)
-        return self.call(runtime.address(function), "i64", *words)
+        return self.call(address, "i64", *words)
 
     def call_named(self, name: str, like: Value, *args: object) -> Value:
         return self.emit(
@@ -207,13 +235,21 @@ class Builder:
     # Arithmetic
 
     def spread(self, value: Value) -> Value:
-        if value.varies:
-            return value
-        wide = f"<32 x {value.kind}>"
-        one = self.emit(f"insertelement {wide} undef, {value}, i32 0", value.kind, True)
+        return value if value.varies else Value(value.kind, self.repeat(value, 32).text, True)
+
+    def repeat(self, value: Value, count: int) -> Value:
+        wide = f"<{count} x {value.kind}>"
+        one = self.emit(f"insertelement {wide} undef, {value}, i32 0", wide)
         return self.emit(
-            f"shufflevector {one}, {wide} undef, <32 x i32> zeroinitializer", value.kind, True
+            f"shufflevector {one}, {wide} undef, <{count} x i32> zeroinitializer", wide
         )
+
+    def shuffle(self, value: Value, source: Callable[[int], int]) -> Value:
+        order = lane_constants("i32", source)
+        return self.emit(f"shufflevector {value}, {value}, {order}", value.kind, True)
+
+    def lane(self, value: Value, number: Value) -> Value:
+        return self.emit(f"extractelement {value}, {number}", value.kind)
 
     def alike(self, *operands: Operand) -> list[Value]:
         """Numbers take the type of the first value, and all spread if one varies."""
@@ -258,3 +294,11 @@ class Builder:
 
     def from_mask(self, mask: Value) -> Value:
         return self.emit(f"bitcast {mask} to <32 x i1>", "i1", varies=True)
+
+
+@functools.cache
+def _compiled(write: Callable[..., Value], *options: object) -> Library:
+    code = Builder(host())
+    result = write(code, *options)
+    code.lines.append(f"ret {code.resize(result, 64)}")
+    return Library(code.text("helper"))

@@ -1,12 +1,15 @@
 """Code for the instructions that run straight through, without waiting for other threads."""
 
+from collections.abc import Callable
+
 from warplab.cpu.analysis.kernel import callee
 from warplab.cpu.analysis.origins import check_kind, compiled_effect, source_effect
 from warplab.cpu.codegen import mathlib
 from warplab.cpu.codegen.arithmetic import OPERATIONS, decode, encode, input_types
 from warplab.cpu.codegen.builder import Value, constant, word
+from warplab.cpu.codegen.checks import Checks
 from warplab.cpu.codegen.memory import Memory
-from warplab.cpu.codegen.registers import Registers, Strided
+from warplab.cpu.codegen.registers import Strided
 from warplab.cpu.runtime import bounds, reports
 from warplab.cpu.runtime.state import Machine, Warp
 from warplab.errors import UnsupportedError
@@ -22,8 +25,9 @@ def call_arguments(instruction: Instruction) -> tuple[Operand, ...]:
 
 
 class Instructions:
-    def __init__(self, registers: Registers, memory: Memory) -> None:
-        self.registers, self.memory = registers, memory
+    def __init__(self, memory: Memory, checks: Checks) -> None:
+        self.memory, self.checks = memory, checks
+        self.registers = registers = memory.registers
         self.code, self.kernel, self.strides = registers.code, registers.kernel, registers.strides
 
     def translate(self, instruction: Instruction) -> None:
@@ -73,6 +77,9 @@ class Instructions:
             return encode(code, result, instruction.types[0])
 
         stride, guess = self.strides.result(instruction)
+        if stride is None and _is_threshold(instruction, inputs):
+            self._write(instruction, self._threshold(instruction, inputs, apply))
+            return
         if stride is None or (guess and instruction not in self.strides.guesses):
             result = apply([registers.expand(value) for value in inputs])
             self._write(instruction, result)
@@ -89,6 +96,21 @@ class Instructions:
             base = apply([value.held for value in inputs])
         is_kept_whole = self.strides.of(instruction.writes[0]) is None
         self._write(instruction, registers.expand(Strided(base, stride)) if is_kept_whole else base)
+
+    def _threshold(
+        self, test: Instruction, inputs: list[Strided], apply: Callable[[list[Value]], Value]
+    ) -> Value:
+        """As in `i < n`: if a steady rise gives one answer at both ends, all lanes have it."""
+        code, registers = self.code, self.registers
+        first, last = ([registers.at_lane(v, word(lane)) for v in inputs] for lane in (0, 31))
+        answer, mask = apply(first), code.variable(registers.mask)
+        at_most = "sle" if test.types[0][0] == "s" else "ule"
+        rises = (code.compare(at_most, *ends) for ends in zip(first, last, strict=True))
+        is_shared = code.op("and", code.compare("eq", answer, apply(last)), *rises)
+        for holds in code.either(is_shared):
+            lanes = answer if holds else apply([registers.expand(value) for value in inputs])
+            code.set(mask, code.to_mask(lanes))
+        return code.from_mask(code.get(mask))
 
     def _parameter(self, instruction: Instruction) -> None:
         code, address = self.code, instruction.address
@@ -135,7 +157,7 @@ class Instructions:
     def _check(self, instruction: Instruction) -> None:
         code, registers, kind = self.code, self.registers, check_kind(instruction)
         if kind == "index" or source_effect(instruction):
-            self.memory.check(instruction)
+            self.checks.check(instruction)
         elif kind == "raise":
             site, is_fatal = self.kernel.site_number[instruction], instruction.words[1] == "fatal"
             code.call_runtime(reports.raised, registers.warp, site, registers.mask, int(is_fatal))
@@ -150,6 +172,12 @@ class Instructions:
                 "or", code.load("i32", masks, offset), code.op("and", skips, registers.mask)
             )
             code.store(skipped, masks, offset)
+
+
+def _is_threshold(instruction: Instruction, inputs: list[Strided]) -> bool:
+    strides = [value.stride for value in inputs]
+    is_ordering = instruction.op == "setp" and instruction.modifiers[0] not in ("eq", "ne")
+    return is_ordering and instruction.types[0][0] in "su" and strides in ([1, 0], [0, 1])
 
 
 def _is_exotic(instruction: Instruction) -> bool:

@@ -1,10 +1,12 @@
-"""Memory operations done one lane after another: atomics, and on older CPUs loads and stores."""
+"""Memory operations done one lane after another: atomics, and scattered loads and stores."""
 
 from collections.abc import Callable
 
 from warplab.cpu.codegen.arithmetic import FLOATS
-from warplab.cpu.codegen.builder import Builder, Value, constant
+from warplab.cpu.codegen.builder import Builder, Value, constant, lane_constants, word
 from warplab.ptx.syntax import TYPE_BITS
+
+_RUN = 8  # lanes
 
 
 def _extreme(name: str, skips_nan: bool = False) -> Callable[..., Value]:
@@ -40,54 +42,62 @@ UPDATES: dict[str, Callable[..., Value]] = {
 }
 
 
-def lane_by_lane(
-    code: Builder,
-    operation: str,
-    kind: str,
-    mask: Value,
-    addresses: Value,
-    *operands: Value,
-    is_blind: bool = False,
-) -> tuple[Value, Value]:
-    """ "load" or an update. Returns what the lanes found in memory, and whether it changed.
-
-    A blind operation is quicker, and keeps track of neither.
-    """
-    name, bits = f"{operation}.{kind}{'.blind' * is_blind}", TYPE_BITS[kind]
-    if name not in code.module:
-        code.module[name] = _define(Builder(code.module), name, operation, kind, is_blind)
-    rows = [code.spill(code.resize(value, bits), f"row{n}") for n, value in enumerate(operands)]
-    rows += [code.scratch("row0")] * (2 - len(rows))
-    found = code.spill(constant(f"i{bits}", 0), "found")
-    changed = code.call_named(
-        name, constant("i1", 0), mask, code.spill(addresses, "addresses"), *rows, found
-    )
-    return code.load(f"i{bits}", found, varies=True), changed
-
-
-def _define(code: Builder, name: str, operation: str, kind: str, is_blind: bool) -> str:
-    mask = Value("i32", "%mask")
-    addresses, *rows = (
-        Value("i64", f"%{row}") for row in ("addresses", "first", "second", "found")
-    )
+def update(code: Builder, operation: str, kind: str, is_blind: bool, width: int) -> Value:
+    """Returns whether memory changed. A blind update keeps track of neither that nor `found`."""
+    mask, start, offsets, *rows = code.parameters(6)
     size = TYPE_BITS[kind] // 8
     item = FLOATS.get(kind, f"i{8 * size}")
     changed = code.variable(constant("i1", 0))
     with code.each_lane(mask) as lane:
-        address = code.load("i64", code.op("add", addresses, code.op("shl", lane, 3)))
+        address = _address(code, start, offsets, width, lane)
         first, second, found = (code.op("add", row, code.op("mul", lane, size)) for row in rows)
         old = code.load(item, address)
+        new = UPDATES[operation](code, kind, old, code.load(item, first), code.load(item, second))
+        code.store(new, address)
         if not is_blind:
             code.store(old, found)
-        if operation != "load":
-            new = UPDATES[operation](
-                code, kind, old, code.load(item, first), code.load(item, second)
-            )
-            code.store(new, address)
-        if operation != "load" and not is_blind:
             differs = code.compare("ne", code.as_bits(old), code.as_bits(new))
             code.set(changed, code.op("or", code.get(changed), differs))
-    code.lines.append(f"ret {code.get(changed)}")
-    return code.function(
-        f"internal i1 @{name}({mask}, {addresses}, {', '.join(map(str, rows))}) noinline"
-    )
+    return code.get(changed)
+
+
+def gather(code: Builder, bits: int, width: int) -> Value:
+    """In a 2-D block, each run of lanes mostly reads one item or one row: those go at once."""
+    mask, start, offsets, found = code.parameters(4)
+    kind, size = f"i{bits}", bits // 8
+    code.store(code.spread(constant(kind, 0)), found)
+    with code.when(code.compare("ne", mask, 0)):
+        # Inactive lanes may point anywhere, so they read what the first active one does.
+        leader = code.op("mul", code.intrinsic("cttz", mask, flag=True), width // 8)
+        safe = code.load(f"i{width}", code.op("add", offsets, leader))
+        given = code.load(safe.kind, offsets, varies=True)
+        used = code.select(code.from_mask(code.resize(mask, 32)), given, safe)
+        offsets = code.spill(used, "used")
+        apart = code.op("sub", used, code.shuffle(used, lambda lane: lane // _RUN * _RUN))
+        done, run = code.fresh(), f"<{_RUN} x {kind}>"
+        for step in (0, size):
+            pattern = lane_constants(safe.kind, lambda lane: lane % _RUN * step)  # noqa: B023
+            with code.when(
+                code.compare("eq", code.reduce("or", code.op("xor", apart, pattern)), 0)
+            ):
+                for head in range(0, 32, _RUN):
+                    address = _address(code, start, offsets, width, word(head))
+                    items = code.load(run if step else kind, address)
+                    code.store(items if step else code.repeat(items, _RUN), found, head * size)
+                code.jump(done)
+                code.label(code.fresh())
+        result = Value(kind, "undef", varies=True)
+        for lane in range(32):
+            item = code.load(kind, _address(code, start, offsets, width, word(lane)))
+            result = code.emit(f"insertelement {result}, {item}, i32 {lane}", kind, varies=True)
+        code.store(result, found)
+        code.jump(done)
+        code.label(done)
+    return word(0)
+
+
+def _address(code: Builder, start: Value, offsets: Value, width: int, lane: Value) -> Value:
+    # Volatile, or LLVM picks each offset out of a vector register, which is slower than a load.
+    item = code.pointer(code.op("add", offsets, code.op("mul", lane, width // 8)), f"i{width}")
+    offset = code.emit(f"load volatile i{width}, {item}, align 1", f"i{width}")
+    return code.op("add", start, code.resize(offset, 64))

@@ -87,7 +87,7 @@ def _c(code: Builder, name: str, *operands: Value) -> Value:
 
 
 def _circular(code: Builder, name: str, angle: Value) -> Value:
-    if angle.kind != "double" or not code.has_fma:
+    if angle.kind != "double" or not code.target.has_fma:
         return _numpy(code, name, angle)
     result = code.variable(trigonometry.sine(code, angle, quarter_turns=int(name == "cos")))
     is_large = code.compare("ugt", code.intrinsic("fabs", angle), trigonometry.LARGEST)

@@ -1,8 +1,10 @@
 """Arithmetic that CPUs have no vector instruction for, or that means something else there."""
 
-from warplab.cpu.codegen.builder import Builder, Value, constant
+from warplab.cpu.codegen.builder import Builder, Value, constant, word
 
 _LOW = 0xFFFFFFFF
+# Adding the shifter to a smaller whole number leaves that number in the float's low bits.
+_EXACT, _SHIFTER = 1 << 51, 1.5 * 2.0**52
 
 
 def high_product(code: Builder, a: Value, b: Value, is_signed: bool) -> Value:
@@ -32,10 +34,16 @@ def divide(code: Builder, a: Value, b: Value, is_signed: bool) -> Value:
         return _divide_scalars(code, a, b, is_signed)
     if a.bits < 64:
         return _divide_as_floats(code, a, b, is_signed)
-    name = f"divide.{'signed' if is_signed else 'unsigned'}"
-    if name not in code.module:
-        code.module[name] = _long_division(Builder(code.module), name, is_signed)
-    return code.call_named(name, a, a, b)
+    result = code.variable(a)
+    is_small = code.compare("ult", code.reduce("or", code.op("or", a, b)), _EXACT)
+    for is_quick in code.either(is_small, usually=True):
+        if is_quick:
+            code.set(result, _divide_as_floats(code, a, b, is_signed))
+        else:
+            tops = code.spill(a, "row0")
+            code.call_helper((_long_division, is_signed), tops, code.spill(b, "row1"))
+            code.set(result, code.load("i64", tops, varies=True))
+    return code.get(result)
 
 
 def _divide_scalars(code: Builder, a: Value, b: Value, is_signed: bool) -> Value:
@@ -48,33 +56,73 @@ def _divide_scalars(code: Builder, a: Value, b: Value, is_signed: bool) -> Value
 
 
 def _divide_as_floats(code: Builder, a: Value, b: Value, is_signed: bool) -> Value:
-    """Exact below 2 ** 52."""
+    """Exact for sizes below `_EXACT`."""
     how = "sitofp" if is_signed else "uitofp"
-    quotient = code.op("fdiv", code.cast(how, a, "double"), code.cast(how, b, "double"))
-    return code.resize(code.cast("fptosi", quotient, "i64"), a.bits)
-
-
-def _long_division(code: Builder, name: str, is_signed: bool) -> str:
-    a, b = Value("i64", "%a", varies=True), Value("i64", "%b", varies=True)
-    sizes = (code.intrinsic("abs", v, flag=False) if is_signed else v for v in (a, b))
-    large = code.to_mask(code.compare("uge", code.op("or", *sizes), 1 << 52))
-    results = code.spill(
-        code.emit(f"freeze {_divide_as_floats(code, a, b, is_signed)}", "i64", True), "results"
+    top, bottom = (
+        _small_to_float(code, v) if v.bits == 64 else code.cast(how, v, "double") for v in (a, b)
     )
-    tops, bottoms = code.spill(a, "tops"), code.spill(b, "bottoms")
-    with code.each_lane(large) as lane:
-        top, bottom, result = (
-            code.op("add", row, code.op("shl", lane, 3)) for row in (tops, bottoms, results)
-        )
-        code.store(
-            _divide_scalars(code, code.load("i64", top), code.load("i64", bottom), is_signed),
-            result,
-        )
-    code.lines.append(f"ret {code.load('i64', results, varies=True)}")
-    return code.function(f"internal {a.type} @{name}({a}, {b}) noinline")
+    return code.resize(_small_to_integer(code, code.op("fdiv", top, bottom)), a.bits)
+
+
+def _small_to_float(code: Builder, value: Value) -> Value:
+    shifted = code.op("add", value, code.as_bits(constant("double", _SHIFTER)))
+    return code.op("fsub", code.cast("bitcast", shifted, "double"), _SHIFTER)
+
+
+def _small_to_integer(code: Builder, value: Value) -> Value:
+    shifted = code.op("fadd", code.intrinsic("trunc", value), _SHIFTER)
+    return code.op("sub", code.as_bits(shifted), code.as_bits(constant("double", _SHIFTER)))
+
+
+def _long_division(code: Builder, is_signed: bool) -> Value:
+    """Leaves the quotients in place of the dividends."""
+    rows = code.parameters(2)
+    a, b = (code.load("i64", row, varies=True) for row in rows)
+    sizes = (code.intrinsic("abs", v, flag=False) if is_signed else v for v in (a, b))
+    is_large = code.compare("uge", code.op("or", *sizes), _EXACT)
+    code.store(code.select(is_large, a, _divide_as_floats(code, a, b, is_signed)), rows[0])
+    with code.each_lane(code.to_mask(is_large)) as lane:
+        top, bottom = (code.op("add", row, code.op("shl", lane, 3)) for row in rows)
+        operands = code.load("i64", top), code.load("i64", bottom)
+        code.store(_divide_scalars(code, *operands, is_signed), top)
+    return word(0)
+
+
+def integer_to_float(code: Builder, value: Value, kind: str, is_signed: bool) -> Value:
+    is_slow = (value.type, kind) == ("<32 x i64>", "double") and is_signed
+    if not is_slow or code.target.converts_wide_integers:
+        return code.cast("sitofp" if is_signed else "uitofp", value, kind)
+    # Each half goes into the mantissa of a power of two, and only the last sum rounds.
+    high = code.op("xor", code.op("lshr", value, 32), 0x4530000080000000)
+    low = code.op("or", code.op("and", value, _LOW), 0x4330000000000000)
+    high, low = (code.cast("bitcast", half, kind) for half in (high, low))
+    return code.op("fadd", code.op("fsub", high, 2.0**84 + 2.0**63 + 2.0**52), low)
 
 
 def float_to_integer(code: Builder, value: Value, bits: int, is_signed: bool) -> Value:
+    if bits < 64 or not (value.varies and is_signed) or code.target.converts_wide_integers:
+        return _saturated(code, value, bits, is_signed)
+    wide, result = code.cast("fpext", value, "double"), code.variable(code.spread(word(0)))
+    large = code.to_mask(code.compare("uge", code.intrinsic("fabs", wide), float(_EXACT)))
+    for is_quick in code.either(code.compare("eq", large, 0), usually=True):
+        if is_quick:
+            code.set(result, _small_to_integer(code, wide))
+        else:
+            row = code.spill(wide, "row0")
+            code.call_helper((_large_to_integers,), row)
+            code.set(result, code.load("i64", row, varies=True))
+    return code.get(result)
+
+
+def _large_to_integers(code: Builder) -> Value:
+    (row,) = code.parameters(1)
+    with code.each_lane(constant("i32", -1)) as lane:
+        item = code.op("add", row, code.op("shl", lane, 3))
+        code.store(_saturated(code, code.load("double", item), 64, is_signed=True), item)
+    return word(0)
+
+
+def _saturated(code: Builder, value: Value, bits: int, is_signed: bool) -> Value:
     """Saturates, as PTX's `cvt` does, which also fixes what a NaN gives."""
     kind, limit = f"i{bits}", 1 << bits - is_signed
     lowest = -limit if is_signed else 0

@@ -33,7 +33,7 @@ class Registers:
 
     def __init__(self, code: Builder, kernel: Kernel, strides: Strides) -> None:
         self.code, self.kernel, self.strides = code, kernel, strides
-        self.fragment = Value("i64", "%fragment")
+        (self.fragment,) = code.parameters(1)
         self.warp = code.field(self.fragment, Fragment, "warp")
         self.frame = code.field(self.fragment, Fragment, "frame")
         self.block = code.field(self.warp, Warp, "block")
@@ -115,6 +115,23 @@ class Registers:
         code, mask = self.code, mask or self.mask
         highest = code.op("xor", code.intrinsic("ctlz", mask, flag=True), 31)
         return code.intrinsic("cttz", mask, flag=True), highest
+
+    def for_runtime(self, value: Strided, purpose: str) -> tuple[Value, Value, Value]:
+        """A pointer to lanes or 0, a base and a step."""
+        if value.stride is None:
+            return self.code.spill(value.held, purpose), word(0), word(0)
+        return word(0), value.held, word(value.stride)
+
+    def any_outside(self, value: Strided, limit: Strided) -> Value:
+        """Whether some active lane does not have 0 <= value < limit."""
+        code = self.code
+        if value.stride is None or limit.stride != 0:
+            outside = code.compare("uge", self.expand(value), self.expand(limit))
+            return code.compare("ne", code.op("and", code.to_mask(outside), self.mask), 0)
+        ends = self.end_lanes()[: 2 if value.stride else 1]
+        return code.op(
+            "or", *(code.compare("uge", self.at_lane(value, e), limit.held) for e in ends)
+        )
 
     def write(
         self, instruction: Instruction, name: str, value: Value, is_signed: bool = False

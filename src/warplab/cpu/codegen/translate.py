@@ -6,8 +6,10 @@ from warplab.cpu.analysis.kernel import Kernel
 from warplab.cpu.analysis.layout import Node
 from warplab.cpu.analysis.strides import Guess, Strides
 from warplab.cpu.codegen.builder import Builder, Value, constant, word
+from warplab.cpu.codegen.checks import Checks
 from warplab.cpu.codegen.instructions import Instructions
 from warplab.cpu.codegen.memory import Memory
+from warplab.cpu.codegen.moves import Moves
 from warplab.cpu.codegen.points import Points, StopPoint
 from warplab.cpu.codegen.registers import Registers
 from warplab.cpu.codegen.variant import Variant
@@ -15,6 +17,7 @@ from warplab.cpu.jit import Target
 from warplab.cpu.runtime import state
 from warplab.cpu.runtime.language import dtype
 from warplab.cpu.runtime.state import Fragment, Machine, Step, Warp
+from warplab.ptx import Instruction
 
 ENTRY_NAME = "run_fragment"
 
@@ -43,13 +46,13 @@ class _Translator:
             variant.guess,
             kernel.local_strides,
         )
-        self.code = code = Builder({}, target.has_fma)
+        self.code = code = Builder(target)
         self.registers = registers = Registers(code, kernel, self.strides)
         self.masks = {node: code.variable(constant("i32", 0)) for node in kernel.nodes}
         self.clock = code.variable(code.field(registers.warp, Warp, "clock"))
         self.busy = code.variable(word(0))
-        memory = Memory(registers, self.clock, variant, target.has_masked_memory)
-        self.instructions = Instructions(registers, memory)
+        moves = Moves(registers)
+        self.instructions = Instructions(Memory(moves, self.clock, variant), Checks(moves, variant))
         self.points = Points(registers, self.masks, preempts_all=variant.checks_all)
 
     def run(self) -> Translation:
@@ -81,9 +84,8 @@ class _Translator:
             )
             code.set_field(registers.machine, Machine, "busy_lanes", busy)
             code.lines.append(f"ret i64 {why}")
-        function = code.function(f"i64 @{ENTRY_NAME}({registers.fragment})")
         return Translation(
-            "\n".join([*code.module.values(), function]),
+            code.text(ENTRY_NAME),
             self.points.all,
             -(-(self.points.frame_size + 8) // 64) * 64,  # the hash reads whole words
             max(self.strides.guesses.values(), default=Guess.NOTHING),
@@ -104,11 +106,37 @@ class _Translator:
         ):
             self.points.collect(instructions[0])
             instructions = instructions[1:]
-        hoisted = set(self.strides.constants.values())
+        hoisted, late = set(self.strides.constants.values()), self.exit_copies(node)
         for instruction in instructions:
-            if instruction not in hoisted:
+            if instruction not in hoisted and instruction not in late:
                 self.instructions.translate(instruction)
-        self.branch(node)
+        self.branch(node, late)
+
+    def exit_copies(self, node: Node) -> dict[Instruction, int]:
+        """Copies of a loop's results that only one successor needs, each with its index.
+
+        The PTX makes them on every turn. They are costly here, so they wait for a lane to go there.
+        """
+        found: dict[Instruction, int] = {}
+        read: set[str] = set()
+        written: set[str] = set()
+        for instruction in reversed(node.instructions if node.loops and node.condition else []):
+            if instruction.op == "mov" and instruction in self.strides.blended:
+                (name, *others), live = instruction.writes, self.kernel.live
+                needs = [n for n, to in enumerate(node.successors) if to and name in live[to]]
+                can_wait = name not in read and written.isdisjoint((name, *instruction.reads))
+                if len(needs) == 1 and can_wait and not others:
+                    found[instruction] = needs[0]
+            read.update(instruction.reads)
+            written.update(instruction.writes)
+        return found
+
+    def copy_for(self, successor: int, late: dict[Instruction, int]) -> None:
+        known = dict(self.registers.current)  # what this path loads is not valid on the other
+        for instruction, wanted_by in late.items():
+            if wanted_by == successor:
+                self.instructions.translate(instruction)
+        self.registers.current = known
 
     def enter(self, node: Node) -> None:
         self.registers.mask = self.code.get(self.masks[node])
@@ -153,7 +181,7 @@ class _Translator:
         active = code.resize(code.intrinsic("ctpop", registers.mask), 64)
         code.set(self.busy, code.op("add", code.get(self.busy), code.op("mul", active, count)))
 
-    def branch(self, node: Node) -> None:
+    def branch(self, node: Node, late: dict[Instruction, int]) -> None:
         code, mask = self.code, self.registers.mask
         if node.condition is None:
             self.send(node, [(node.successors[0], mask)])
@@ -161,14 +189,17 @@ class _Translator:
         condition = self.registers.lanes(node.condition)
         if self.strides.diverges(node):
             taken = code.op("and", code.to_mask(condition), mask)
-            self.send(
-                node, list(zip(node.successors, (taken, code.op("xor", mask, taken)), strict=True))
-            )
+            masks = taken, code.op("xor", mask, taken)
+            for index in sorted(set(late.values())):
+                with code.when(code.compare("ne", masks[index], 0)):
+                    self.copy_for(index, late)
+            self.send(node, list(zip(node.successors, masks, strict=True)))
             return
         labels = [code.fresh(), code.fresh()]
         code.branch(condition, labels[0], labels[1])
-        for label, successor in zip(labels, node.successors, strict=True):
-            code.label(label)
+        for index, successor in enumerate(node.successors):
+            code.label(labels[index])
+            self.copy_for(index, late)
             self.send(node, [(successor, mask)])
 
     def send(self, node: Node, groups: list[tuple[Node | None, Value]]) -> None:

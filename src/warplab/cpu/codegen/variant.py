@@ -12,4 +12,5 @@ class Variant:
     polled: frozenset[int]  # regions whose changes can end a wait
     ranged: frozenset[int]  # regions whose lowest and highest used address are kept
     whole_rows: bool  # no warp spans two rows of its block
+    has_huge_arrays: bool  # an offset into one may need more than 31 bits
     guess: Guess

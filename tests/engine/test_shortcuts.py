@@ -1,0 +1,122 @@
+"""The engine has quick and slow code for some operations. Both must give NumPy's answer."""
+
+import numpy as np
+import pytest
+from numba import cuda
+from numba.cuda import libdevice
+from numpy.testing import assert_allclose, assert_array_equal
+
+import warplab
+
+THREADS = 256
+LANES = np.arange(THREADS)
+RANDOM = np.random.default_rng(0)
+
+
+def run(kernel, *args):
+    result = warplab.run(kernel, 1, THREADS, *args, backend="cpu")
+    assert result.ok, result
+
+
+def near_powers_of_two(largest):
+    """Each warp has its own size, so that some take the quick code and some the slow."""
+    powers = np.repeat(np.minimum([4, 31, 32, 50, 51, 52, 53, 62], largest), 32)
+    return 2**powers - RANDOM.integers(-3, 4, THREADS)
+
+
+def divide(a, b, out):
+    i = cuda.grid(1)
+    out[0, i], out[1, i] = a[i] // b[i], a[i] % b[i]
+
+
+@pytest.mark.parametrize("signs", [(1, 1), (-1, 1), (1, -1)])
+@pytest.mark.parametrize("divisor_bits", [3, 31, 51, 62])
+def test_division(signs, divisor_bits):
+    a, b = signs[0] * near_powers_of_two(62), signs[1] * near_powers_of_two(divisor_bits)
+    out = np.zeros((2, THREADS), np.int64)
+    run(divide, a, b, out)
+    assert_array_equal(out, np.divmod(a, b))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_conversions(sign):
+    def convert(whole, real, to_real, to_whole):
+        i = cuda.grid(1)
+        to_real[i], to_whole[i] = whole[i], int(real[i])
+
+    whole = sign * near_powers_of_two(62)
+    real, to_real, to_whole = whole + 0.5, np.zeros(THREADS), np.zeros_like(whole)
+    run(convert, whole, real, to_real, to_whole)
+    assert_array_equal(to_real, whole.astype(float))
+    assert_array_equal(to_whole, real.astype(np.int64))
+
+
+def pick(values, places, out):
+    i = cuda.grid(1)
+    if places[i] < values.size:
+        out[i] = values[places[i]]
+
+
+PATTERNS = [LANES // 16, LANES % 16 + LANES // 16 * 3, LANES // 4, RANDOM.permutation(THREADS)]
+
+
+@pytest.mark.parametrize("dtype", ["i1", "i2", "f4", "f8"])
+@pytest.mark.parametrize("places", PATTERNS)
+def test_scattered_loads_with_some_lanes_far_outside(dtype, places):
+    values = RANDOM.integers(1, 100, THREADS).astype(dtype)
+    takes_part = (LANES < 128) | (LANES % 3 == 1)
+    out = np.zeros_like(values)
+    run(pick, values, np.where(takes_part, places, 2**40), out)
+    assert_array_equal(out, values[places] * takes_part)
+
+
+def test_an_array_of_more_than_4_gib():
+    values, places = np.zeros(2**32 + THREADS, np.uint8), np.where(LANES % 2, 2**32 + LANES, LANES)
+    values[places] = LANES
+    out = np.zeros(THREADS, np.uint8)
+    run(pick, values, places, out)
+    assert_array_equal(out, LANES)
+
+
+def test_an_index_that_is_4_gib_too_large_is_a_fault():
+    def kernel(values, places):
+        values[places[cuda.grid(1)]] = 1
+
+    values = np.zeros(THREADS, np.uint8)
+    assert warplab.run(kernel, 1, THREADS, values, LANES + 2**32).status == "fault"
+    assert not values.any()
+
+
+@pytest.mark.parametrize("first", [-100, 2**63 - 100])
+def test_a_rising_value_that_wraps_within_a_warp(first):
+    def kernel(first, limit, out):
+        i = cuda.grid(1)
+        out[0, i] = np.uint64(first + i) > limit
+        out[1, i] = np.int64(np.uint64(first) + np.uint64(i)) < np.int64(limit)
+
+    values, out = first + LANES, np.zeros((2, THREADS), bool)
+    run(kernel, first, np.uint64(5), out)
+    assert_array_equal(out, [values.astype(np.uint64) > 5, values < 5])
+
+
+def test_each_branch_has_its_own_active_lanes():
+    def kernel(out):
+        i = cuda.grid(1)
+        if i % 2:
+            out[i] = cuda.activemask()
+        else:
+            out[i] = cuda.activemask()
+
+    out = np.zeros(THREADS, np.uint32)
+    run(kernel, out)
+    assert_array_equal(out, np.where(LANES % 2, 0xAAAAAAAA, 0x55555555))
+
+
+def test_a_library_function_with_two_results():
+    def kernel(out):
+        i = cuda.grid(1)
+        out[0, i], out[1, i] = libdevice.sincos(float(i))
+
+    out = np.zeros((2, THREADS))
+    run(kernel, out)
+    assert_allclose(out, [np.sin(LANES), np.cos(LANES)], atol=1e-15)
