@@ -26,7 +26,7 @@ def install(extras):
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
     project = f".[{','.join(extras)}]" if extras else "."
     # Numba's newest releases have no wheels for Intel Macs, and building one needs LLVM.
-    pip = [PYTHON, "-m", "pip", "install", "--prefer-binary", "--editable", project]
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--prefer-binary", "--editable", project]
     if subprocess.call(pip, cwd=ROOT):
         sys.exit("pip could not install warplab: its reason is above.")
     record.write_bytes(wanted)

@@ -4,6 +4,8 @@ import math
 import numbers
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -88,7 +90,7 @@ def launch_call(
         for name in given:
             if options[name] != _CPU_DEFAULTS[name]:
                 raise LaunchError(f'{name} is an option of the CPU engine: use backend="cpu".')
-    with _one_at_a_time:
+    with _one_at_a_time, _short_interrupt():
         if choose_backend("cpu" if backend == "auto" and given else backend)[0] == "gpu":
             result = _on_gpu(call, launch)
         else:
@@ -97,6 +99,16 @@ def launch_call(
                 result = _noting_unusable_gpu(result)
     call.write_back()
     return result
+
+
+@contextmanager
+def _short_interrupt() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as stop:  # IPython shows this in place of the engine's frames
+        lines = ["KeyboardInterrupt: the launch was stopped. Its arrays may be partly written."]
+        stop._render_traceback_ = lambda: lines  # type: ignore[attr-defined]
+        raise
 
 
 def choose_backend(backend: str = "auto") -> tuple[str, str]:

@@ -1,8 +1,10 @@
 """The learner's code, kept as it was when it was compiled."""
 
+import ast
 import inspect
 import linecache
 import os
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from types import FunctionType
@@ -16,6 +18,17 @@ class Location:
 
     def __str__(self) -> str:
         return f"line {self.line}: {self.text.strip()}" if self.text else f"line {self.line}"
+
+
+@dataclass(frozen=True)
+class SourceLoop:
+    file: str
+    first: int
+    last: int
+    is_while: bool
+
+    def holds(self, file: str, line: int) -> bool:
+        return file == self.file and self.first <= line <= self.last
 
 
 @dataclass(frozen=True)
@@ -33,6 +46,26 @@ class Source:
         following = linecache.getlines(code.co_filename)[code.co_firstlineno - 1 :]
         lines = tuple(line.rstrip() for line in inspect.getblock(following)) if following else ()
         return cls(function.__name__, code.co_filename, code.co_firstlineno, lines)
+
+    def text(self) -> str:
+        return textwrap.dedent("\n".join(self.lines))
+
+    def loops(self) -> list[SourceLoop]:
+        try:
+            tree = ast.parse(self.text())
+        except SyntaxError:  # a lambda, or a nested function with a line further left than itself
+            return []
+        before = self.first_line - 1
+        return [
+            SourceLoop(
+                self.file,
+                before + node.lineno,
+                before + (node.body[-1].end_lineno or 0),
+                isinstance(node, ast.While),
+            )
+            for node in ast.walk(tree)
+            if isinstance(node, ast.For | ast.While)
+        ]
 
 
 def locate(sources: Iterable[Source], file: str, line: int) -> Location:

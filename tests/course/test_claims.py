@@ -79,7 +79,8 @@ class TestNestedLoops:
 
     def test_a_gpu_is_silent_about_a_small_overrun_and_faults_on_a_large_one(self):
         assert on_gpu("overrun", "windows", size=16) == {"right"}
-        assert {"right"} <= on_gpu("overrun", "windows", size=17) <= FINISHED
+        assert on_gpu("overrun", "windows", size=17, threads=128) == {"wrong"}
+        assert on_gpu("overrun", "windows", size=20, threads=128) == {"right"}
         largest = recordings.load("overrun").sliders["size"][-1]
         assert on_gpu("overrun", "windows", size=largest) == {"fault"}
         assert on_gpu("clipped", "clipped") == {"right"}

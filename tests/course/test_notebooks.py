@@ -44,6 +44,13 @@ def test_run_all_has_no_traceback_and_passes_only_solved_exercises(name, solved,
 
 
 @each_notebook
+def test_no_later_cell_replaces_the_values_of_an_earlier_cells_sliders(name):
+    code = "\n".join(cell.source for cell in read(name).cells if cell.cell_type == "code")
+    for knobs in re.findall(r"explore\(.*\*\*(\w+)", code):
+        assert len(re.findall(rf"(?m)^{knobs} = ", code)) == 1
+
+
+@each_notebook
 def test_each_prediction_has_one_right_choice_and_feedback_on_the_others(name):
     predictions = [cell for cell in prose(read(name)) if cell.source.startswith("**Predict.**")]
     assert predictions

@@ -195,3 +195,56 @@ def divergent_loops_before_a_barrier(a, out):
             break
     cuda.syncthreads()
     out[t] = total
+
+
+@cuda.jit(device=True)
+def meet():
+    cuda.syncthreads()
+
+
+@case(None, 1, 64, ramp(64), zeros(64))
+def called_barrier_between_two_guards(a, out):
+    i = cuda.grid(1)
+    if i < 50:
+        a[i] += 1
+    meet()
+    if i < 50:
+        out[i] = a[49 - i]
+
+
+@case(None, 2, 32, ramp(64), zeros(64))
+def grid_sync_between_two_guards(a, out):
+    grid = cuda.cg.this_grid()
+    i = cuda.grid(1)
+    if i < 50:
+        a[i] += 1
+    grid.sync()
+    if i < 50:
+        out[i] = a[49 - i]
+
+
+@case(None, 4, 32, zeros(4), zeros(1), zeros(1))
+def last_block_resets_the_counter(parts, count, out):
+    if cuda.threadIdx.x == 0:
+        parts[cuda.blockIdx.x] = 1
+        cuda.threadfence()
+        if cuda.atomic.add(count, 0, 1) == cuda.gridDim.x - 1:
+            cuda.threadfence()
+            for k in range(parts.size):
+                out[0] += parts[k]
+            count[0] = 0
+
+
+@case(None, 2, 64, zeros(128), zeros(1), zeros(128))
+def all_fence_and_one_signals(a, count, out):
+    i = cuda.grid(1)
+    a[i] = i
+    cuda.threadfence()
+    cuda.syncthreads()
+    if cuda.threadIdx.x == 0:
+        cuda.atomic.add(count, 0, 1)
+        while cuda.atomic.add(count, 0, 0) < cuda.gridDim.x:
+            pass
+        cuda.threadfence()
+    cuda.syncthreads()
+    out[i] = a[127 - i]

@@ -472,3 +472,92 @@ def raises(out):
 def range_with_a_step_of_zero(out, step):
     for i in range(0, 32, step):  # <-
         out[i] = 1
+
+
+# The advice must fit the fault
+
+
+@cuda.jit(device=True)
+def square(x):
+    return x * x
+
+
+@case("endless-loop", 1, 32, ramp(64), zeros(64))
+def step_forgotten_beside_a_call(a, out):
+    i = cuda.grid(1)
+    while i < a.size:  # <-
+        out[i] = square(a[i])
+
+
+@case("endless-loop", 1, 32, lambda: np.arange(33), ramp(32), zeros(32))
+def step_forgotten_with_a_bound_in_memory(starts, values, out):
+    row = cuda.grid(1)
+    j = starts[row]
+    while j < starts[row + 1]:  # <-
+        out[row] += values[j]
+
+
+@case("endless-loop", 1, 32, zeros(32))
+def endless_round_a_finite_loop(out):
+    while True:  # <-
+        for j in range(3):
+            out[cuda.grid(1)] += j
+
+
+@case("divergent-barrier", 1, 64, ramp(64), says=("Move the barrier out",))
+def barrier_indented_too_far(a):
+    t = cuda.threadIdx.x
+    half = 32
+    while half > 0:
+        if t < half:
+            a[t] += 1
+            cuda.syncthreads()  # <-
+        half //= 2
+
+
+@case("divergent-barrier", 3, 32, zeros(64), status="hang", says=("1 block ended",))
+def spare_block_misses_a_grid_sync(out):
+    grid = cuda.cg.this_grid()
+    if cuda.grid(1) >= out.size:
+        return
+    grid.sync()  # <-
+    out[cuda.grid(1)] = 1
+
+
+@case("race", 1, 64, ramp(64), says=("after each step",))
+def tree_without_a_barrier(a):
+    t = cuda.threadIdx.x
+    half = 32
+    while half > 0:
+        if t < half:
+            a[t] += a[t + half]  # <-
+        half //= 2
+
+
+@case("race", 2, 32, ramp(64), zeros(1), says=("cuda.atomic.max",))
+def maximum_without_an_atomic(a, best):
+    if a[cuda.grid(1)] > best[0]:  # <-
+        best[0] = a[cuda.grid(1)]  # <-
+
+
+@case("race", 2, 32, zeros(1))
+def counter_reset_by_a_thread_that_cannot_know(count):
+    cuda.atomic.add(count, 0, 1)  # <-
+    if cuda.grid(1) == 63:
+        count[0] = 0  # <-
+
+
+@case("race", 1, 64, zeros(1), zeros(64), says=("Make the other so too",))
+def mailbox_copied_by_a_plain_read(mailbox, out):
+    t = cuda.threadIdx.x
+    if t == 0:
+        volatile_store(mailbox, 0, 7)  # <-
+    elif t >= 32:
+        while volatile_load(mailbox, 0) == 0:
+            pass
+        out[t] = mailbox[0]  # <-
+
+
+@case("out-of-bounds", 1, 8, ramp(8, 5), zeros(8), says=("a[…][5]", "a[…] has shape (5,)"))
+def past_the_end_of_a_row(a, out):
+    out[cuda.grid(1)] = a[cuda.grid(1)][5]  # <-

@@ -1,5 +1,7 @@
 """The engine has quick and slow code for some operations. Both must give NumPy's answer."""
 
+import math
+
 import numpy as np
 import pytest
 from numba import cuda
@@ -120,3 +122,29 @@ def test_a_library_function_with_two_results():
     out = np.zeros((2, THREADS))
     run(kernel, out)
     assert_allclose(out, [np.sin(LANES), np.cos(LANES)], atol=1e-15)
+
+
+def test_float16_whichever_front_end_supplies_it():
+    def kernel(a, b, out):
+        i = cuda.grid(1)
+        out[0, i], out[1, i], out[2, i] = a[i] - b[i], a[i] / b[i], abs(a[i])
+        out[3, i], out[4, i] = math.sqrt(b[i]), math.log2(b[i])
+        out[5, i], out[6, i] = a[i] != b[i], a[i] >= b[i]
+
+    a, b = RANDOM.integers(-4, 4, THREADS).astype("f2"), RANDOM.integers(1, 4, THREADS).astype("f2")
+    out = np.zeros((7, THREADS), np.float32)
+    run(kernel, a, b, out)
+    assert_allclose(out, [a - b, a / b, abs(a), np.sqrt(b), np.log2(b), a != b, a >= b], rtol=1e-3)
+
+
+def test_dynamic_shared_memory_as_a_table_of_another_type():
+    def kernel(out):
+        table = cuda.shared.array(0, np.uint8).view(np.float32).reshape((THREADS // 8, 8))
+        t = cuda.threadIdx.x
+        table[t // 8, t % 8] = t
+        cuda.syncthreads()
+        out[t] = table[t % 32, t // 32]
+
+    out = np.zeros(THREADS)
+    assert warplab.run(kernel, 1, THREADS, out, shared_bytes=4 * THREADS).ok
+    assert_array_equal(out, LANES.reshape(32, 8).T.ravel())

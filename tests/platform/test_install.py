@@ -93,7 +93,8 @@ def test_a_wheel_opens_the_lessons_and_keeps_edits(python, source, tmp_path):
     finally:
         process.terminate()
         process.wait()
-    assert sorted(entry["name"] for entry in listing["content"]) == LESSONS
+    assert sorted(entry["name"] for entry in listing["content"]) == [*LESSONS, "solutions"]
+    assert sorted(path.name for path in folder.glob("solutions/*")) == LESSONS
     assert (folder / LESSONS[1]).read_text() == "my edits"
     assert (folder / LESSONS[0]).read_bytes() == (ROOT / "notebooks" / LESSONS[0]).read_bytes()
 
@@ -115,7 +116,7 @@ def test_a_stamped_cell_installs_warplab_alone_and_needs_no_restart(python, sour
     assert "right, on" in printed
     packages = Path(printed.splitlines()[-1]).parents[1]
     assert [path.name.split("-")[0] for path in packages.glob("*.dist-info")] == ["warplab"]
-    assert sorted(path.name for path in packages.glob("warplab/notebooks/*")) == LESSONS
+    assert sorted(path.name for path in packages.glob("warplab/notebooks/*.ipynb")) == LESSONS
 
 
 def test_an_unstamped_cell_says_what_to_do_on_colab_and_nothing_elsewhere(python, tmp_path):

@@ -6,24 +6,28 @@ from pathlib import Path
 FIRST_LESSON = "00_start_here.ipynb"
 
 
-def shipped_lessons() -> list[Path]:
-    """The learners' notebooks: inside the package in a wheel, beside `src/` in a checkout."""
+def _shipped() -> Path:
+    """The notebooks' folder: inside the package in a wheel, beside `src/` in a checkout."""
     package = Path(__file__).resolve().parents[1]
     in_wheel = package / "notebooks"
-    folder = in_wheel if in_wheel.is_dir() else package.parents[1] / "notebooks"
-    return sorted(folder.glob("*.ipynb"))
+    return in_wheel if in_wheel.is_dir() else package.parents[1] / "notebooks"
+
+
+def shipped_lessons() -> list[Path]:
+    return sorted(_shipped().glob("*.ipynb"))
 
 
 def copy_lessons(folder: Path) -> list[str]:
-    """Copy the lessons that `folder` lacks, and return their names."""
+    """Copy the lessons and solutions that `folder` lacks, and return their names."""
     if folder.is_file():
         raise NotADirectoryError(f"{folder} is a file. Name a folder for the lessons.")
-    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "solutions").mkdir(parents=True, exist_ok=True)
     copied = []
-    for lesson in shipped_lessons():
-        with suppress(FileExistsError), (folder / lesson.name).open("xb") as copy:
+    for lesson in (*shipped_lessons(), *_shipped().glob("solutions/*.ipynb")):
+        name = str(lesson.relative_to(_shipped()))
+        with suppress(FileExistsError), (folder / name).open("xb") as copy:
             copy.write(lesson.read_bytes())
-            copied.append(lesson.name)
+            copied.append(name)
     return copied
 
 
@@ -32,7 +36,7 @@ def open_lab(folder: Path, jupyter_options: list[str]) -> int:
 
     folder = folder.expanduser().resolve()
     copied = copy_lessons(folder)
-    print(f"Your lessons are in {folder} ({len(copied)} newly copied).")
+    print(f"Your lessons are in {folder} ({len(copied)} notebooks newly copied).")
     print("To start one afresh, rename or delete it and run this command again.", flush=True)
     LabApp.launch_instance(
         [

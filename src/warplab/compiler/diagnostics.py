@@ -13,8 +13,8 @@ from warplab.source import Location, locate
 
 _INDEXING = r">>> (?:static_)?[gs]etitem\((?:readonly )?array\(\w+, (\d+)d, \w\), "
 _NO_ARRAYS = (
-    "a kernel cannot create arrays, lists or strings, as most NumPy functions do. "
-    "Pass the array in, or use cuda.local.array."
+    "a kernel cannot create arrays, lists or strings, as NumPy functions and arithmetic on whole "
+    "arrays do. Pass the array in, or use cuda.local.array. To copy a slice, write a loop."
 )
 # The first pattern that Numba's text holds gives the cause.
 _CAUSES = {
@@ -40,9 +40,24 @@ _CAUSES = {
     r">>> (zeros|ones|empty|full|array|arange)(_like)?\(|Signature mismatch: \d argument types": (
         _NO_ARRAYS
     ),
+    r">>> (syncthreads_\w+)\(bool\)": r"cuda.\1 takes an integer. Write int32(...) round the test.",
+    r">>> \w+\([^\n]*Dim3": "add .x, .y or .z, as in cuda.threadIdx.x.",
+    r">>> (?:lt|le|gt|ge|range)\([^\n]*UniTuple": (
+        "a tuple stands where a number should. For a length, write .shape[0] or .size."
+    ),
+    r">>> i?(?:add|sub|mul|truediv|floordiv|mod|pow|lt|le|gt|ge|eq|ne)\([^\n]*array\(": (
+        "a kernel has no arithmetic on whole arrays. Let each thread index its own element."
+    ),
     r">>> ([^\n]*)": r"nothing fits these argument types: \1.",
     r"Cannot unify ([^\n]*) for '(\w+)": r"\2 must keep one type, but is given \1.",
     r"Unknown attribute '(\w+)' of type Module\(<module '([\w.]+)'": r"a kernel cannot use \2.\1.",
+    r"(?:Unknown attribute '(?=\w+' of type (?:readonly )?array)|for lowering array\.)(\w+)": (
+        r"an array has no .\1 in a kernel, where most of NumPy is missing. Write a loop."
+    ),
+    r"Invalid use of (\w+) with parameters \(\)": r"this is a number (\1), so drop the ().",
+    r"(?:not enough|too many) values to unpack \(expected 3": (
+        "an atomic takes the array, the index and the value apart: cuda.atomic.add(counts, i, 1)."
+    ),
     r"[Rr]ecursi|insert_unresolved_ref": "recursion is not supported. Write it as a loop.",
     r"set_try_status": "a kernel cannot use try and except.",
 }

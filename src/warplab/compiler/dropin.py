@@ -143,7 +143,9 @@ def _errors_as_numba_raises_them() -> Iterator[None]:
     try:
         yield
     except CompileError as error:
-        original: Any = getattr(error, "original", error)
+        if error.original is None:
+            raise
+        original: Any = error.original
         original._render_traceback_ = error._render_traceback_
         raise original from None
 

@@ -41,6 +41,12 @@ _SYNCHRONISING = re.compile(r"llvm\.nvvm\.(shfl|vote|match|bar\.warp)\.|cudaCG|v
 _OUTPUTS = {"frexp": ("mantissa", "exponent"), "modf": ("fraction", "trunc")}
 _OUTPUTS |= {"sincos": ("sin", "cos"), "fast_sincos": ("sin", "cos")}
 _OUTPUTS |= {"sincospi": ("sinpi", "cospi"), "remquo": ("remainder", "quotient")}
+# Built-in Numba's float16 functions, then numba-cuda's, which are C++ functions and operators.
+_HALF = re.compile(
+    r"__numba_wrapper_h(\w+)|_Z(?:L\d+_*h([a-z]\w*?)|([a-z]{2})RK)6__half(?:S1?_)*_nbst"
+)
+_HALF_NAMES = {"pl": "add", "mi": "sub", "ml": "mul", "dv": "div", "ng": "neg"}
+_HALF_NAMES |= {"ne": "neu", "rcp": "reciprocal"}
 
 
 @dataclass
@@ -113,8 +119,12 @@ def _inline(call: Any, results: list[str], inputs: list[str]) -> _Inline:
         name = f"__nv_{found[1]}{'f' * (found[2] == '32')}"
     if name.startswith("__nv_"):
         return _library(call, name, results, inputs)
-    if name.startswith("__numba_wrapper_h"):
-        return _Inline(_half(name.removeprefix("__numba_wrapper_h"), inputs))
+    if found := _HALF.fullmatch(name):
+        stem = found[1] or found[2] or found[3]
+        return _Inline(_half(stem, inputs[0], inputs[1:], by_pointer=not found[1]))
+    if name.startswith("numba_"):
+        hint = " For random numbers, use numba.cuda.random." * bool(re.search("rnd|random", name))
+        raise UnsupportedError(f"The kernel needs {name}, which Numba has only for CPUs.{hint}")
     raise UnsupportedError(
         f"The kernel calls {name}, which needs NVIDIA's linker or a library of NVIDIA's. "
         "The CPU engine has neither."
@@ -155,12 +165,23 @@ def _library(call: Any, name: str, results: list[str], inputs: list[str]) -> _In
     return _Inline("\\0A\\09".join(lines))
 
 
-def _half(stem: str, inputs: list[str]) -> str:
+def _half(stem: str, result: str, inputs: list[str], by_pointer: bool) -> str:
     """float16 functions, in Numba's calling convention: a status, and the result by pointer."""
-    wide = [f"%wide{index}_${{:uid}}" for index in range(len(inputs) - 1)]
-    half = "%half${:uid}"
-    name = {"div": "fdivide", "rcp": "reciprocal"}.get(stem, stem)
-    lines = [f".reg .f32 {', '.join(wide)}; .reg .b16 {half};"]
-    lines += [f"cvt.f32.f16 {to}, {slot};" for to, slot in zip(wide, inputs[1:], strict=True)]
-    lines += [_call(f"__nv_{name}f", wide[:1], wide), f"cvt.rn.f16.f32 {half}, {wide[0]};"]
-    return "\\0A\\09".join([*lines, f"st.b16 [{inputs[0]}], {half};", "mov.u32 $0, 0;"])
+    wide = [f"%wide{index}_${{:uid}}" for index in range(len(inputs))]
+    half, holds, stem = "%half${:uid}", "%holds${:uid}", _HALF_NAMES.get(stem, stem)
+    lines = [f".reg .f32 {', '.join(wide)}; .reg .b16 {half}; .reg .pred {holds};"]
+    for to, slot in zip(wide, inputs, strict=True):
+        lines += [f"ld.b16 {half}, [{slot}];" if by_pointer else f"mov.b16 {half}, {slot};"]
+        lines += [f"cvt.f32.f16 {to}, {half};"]
+    if stem in ("eq", "neu", "lt", "le", "gt", "ge"):
+        lines += [
+            f"setp.{stem}.f32 {holds}, {', '.join(wide)};",
+            f"selp.u16 {half}, 1, 0, {holds};",
+        ]
+        lines += [f"st.b8 [{result}], {half};"]
+    else:
+        is_instruction = stem in ("add", "sub", "mul", "div", "neg", "abs", "min", "max", "fma")
+        instruction = f"{stem}.f32 {wide[0]}, {', '.join(wide)};"
+        lines += [instruction if is_instruction else _call(f"__nv_{stem}f", wide[:1], wide)]
+        lines += [f"cvt.rn.f16.f32 {half}, {wide[0]};", f"st.b16 [{result}], {half};"]
+    return "\\0A\\09".join([*lines, "mov.u32 $0, 0;"])

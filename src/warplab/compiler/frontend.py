@@ -12,7 +12,7 @@ from typing import Any
 from warplab.compiler import markers
 from warplab.compiler.arguments import Call
 from warplab.compiler.cache import fingerprint, is_library
-from warplab.compiler.internals import copies_of
+from warplab.compiler.internals import cgutils, copies_of, types
 from warplab.compiler.patching import patched
 from warplab.errors import CompileError
 from warplab.interrupts import deferred_interrupt
@@ -83,6 +83,17 @@ def _extreme(plain: Any, context: Any, builder: Any, kinds: Any, args: Any, test
     return context.get_function(max if test is operator.gt else min, signature)(builder, args)
 
 
+def _reshape(plain: Any, context: Any, builder: Any, kind: Any, array: Any, *new: Any) -> Any:
+    # Numba calls C for the new strides, which numba-cuda links in. In C order they are simple.
+    if kind.layout != "C":
+        return plain(context, builder, kind, array, *new)
+    (rank, shape, strides), stride = new, array.itemsize
+    for axis in reversed(range(rank)):
+        builder.store(stride, cgutils.gep_inbounds(builder, strides, 0, axis))
+        stride = builder.mul(stride, builder.load(cgutils.gep_inbounds(builder, shape, 0, axis)))
+    return context.get_constant(types.intc, 1)
+
+
 def _definition(lowering: Any) -> Any:
     # Numba's own parses the whole file again: it warns about a lambda, and fails on a BOM.
     location = lowering.func_ir.loc
@@ -119,6 +130,9 @@ def private_compile(
             workshop.target.refresh()  # imports the modules that the hooks go into
             for builtins in copies_of("numba.cpython.builtins"):
                 patch(builtins, do_minmax=functools.partial(_extreme, builtins.do_minmax))
+            for arrays in copies_of("numba.np.arrayobj", "numba.cuda.np.arrayobj"):
+                reshape = functools.partial(_reshape, arrays._attempt_nocopy_reshape)
+                patch(arrays, _attempt_nocopy_reshape=reshape)
             stack.enter_context(markers.lowering_hooks())
         yield
 

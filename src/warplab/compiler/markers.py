@@ -4,6 +4,7 @@ A marker touches no memory that the kernel can see, and the kernel uses nothing 
 are hoisted, merged and deleted as they would be without it, while the engine still checks every
 access that the learner wrote, on the line where they wrote it. Each reads
 `//@ check.KIND SERIAL WORDS: OPERANDS;`, where the serial numbers one statement of Numba's IR.
+An array's name is `-` if it has none, and `*` in library code.
 
     index    name, axes, s or u for each   the array's data, its shape, then those indices
     read, write, load, store, update, swap
@@ -133,6 +134,8 @@ def _lower_statement(plain: Callable[..., Any], lowerer: Any, statement: Any) ->
     function = lowerer.func_ir.func_id.func
     lowerer.builder.function.is_learners = not is_library(function.__module__)
     name = quote(_array_name(lowerer, statement), safe="") or "-"
+    if not lowerer.builder.function.is_learners:
+        name = "*"
     _lowering.append(_Statement(next_serial(), name, lowerer.flags.error_model == "python"))
     try:
         return plain(lowerer, statement)
@@ -155,14 +158,17 @@ def _array_name(lowerer: Any, statement: Any) -> str:
         variable = first_array(statement.value) or statement.target
     else:
         variable = first_array(statement)
+    part = ""
     for _ in range(8):  # `a[i][j]` goes through temporaries
         if variable is None or not variable.is_temp:
             break
         (source, *_) = definitions.get(variable.name) or [None]
         if type(source).__name__ in ("Global", "FreeVar"):
-            return str(source.name)
+            return f"{source.name}{part}"
+        if getattr(source, "op", "").endswith(("getitem", "getattr")):
+            part = (f".{source.attr}" if source.op == "getattr" else "[…]") + part
         variable = source if type(source).__name__ == "Var" else first_array(source)
-    return "" if variable is None or variable.is_temp else str(variable.name.partition(".")[0])
+    return "" if variable is None or variable.is_temp else variable.name.partition(".")[0] + part
 
 
 def _mark_index(builder: Any, kind: Any, array: Any, indices: dict[int, Any], signs: str) -> None:

@@ -29,8 +29,8 @@ def _compile(call: Call, assume_progress: bool) -> Compiled:
     name = re.sub(r"\W", "_", call.function.__name__, flags=re.ASCII) + "_kernel"
     with frontend.private_compile(checks=True), short_errors(call):
         lowered = frontend.lower(call)
-        libraries = reachable([lowered.library], lambda library: library._linking_libraries)
-        modules = [library._module for library in libraries if library._module is not None]
+        libraries = reachable([lowered.library], lambda one: getattr(one, "_linking_libraries", ()))
+        modules = [module for one in libraries if (module := getattr(one, "_module", None))]
         defined = {f.name: f for module in modules for f in module.functions if f.blocks}
         for function in defined.values():
             _prepare(function, defined)
@@ -49,7 +49,8 @@ def _prepare(function: Any, defined: dict[str, Any]) -> None:
         return
     replace_externals(function, defined)
     function.attributes.difference_update({"noinline", "optnone"})
-    function.attributes.add("alwaysinline")
+    # Unless it is convergent, a call that holds a barrier may be copied into two branches.
+    function.attributes.update(("alwaysinline", "convergent"))
     # Library code takes the line of the learner's call when it has none of its own.
     keeps_lines = getattr(function, "is_learners", False)
     for block in function.blocks:

@@ -1,8 +1,8 @@
 """Facts about the source's control flow that the optimiser would erase, taken before it runs.
 
-check.skip SERIAL loop|branch BARRIERS SENSE: condition
+check.skip SERIAL loop|branch|bypass BARRIERS SENSE: condition
     Lanes whose condition equals SENSE now leave a loop with those barriers in it, or branch
-    round one of them to work that the other threads will do too.
+    round one of them to work that the other threads will do too. A bypass avoids its whole loop.
 check.exit_reads SERIAL READS
     The reads that decide when a loop ends.
 """
@@ -52,6 +52,12 @@ def _successors(block: Any) -> list[Any]:
     return [option for option in options if isinstance(option, ir.Block)]
 
 
+def _passes_error_on(block: Any) -> bool:
+    """Numba follows each call with a way out for its status, which is no exit of the source's."""
+    last = block.terminator
+    return isinstance(last, ir.Ret) and isinstance(last.return_value, ir.CallInstr)
+
+
 def _variable(pointer: Any) -> Any:
     """The stack slot that a pointer is part of, or the value that it was made from."""
     while isinstance(pointer, ir.GEPInstr | ir.CastInstr):
@@ -64,7 +70,10 @@ class _Analysis:
         self.function, self.defined = function, defined
         self.successors = {block: _successors(block) for block in function.blocks}
         self.branches = [
-            b for b in function.blocks if isinstance(b.terminator, ir.ConditionalBranch)
+            block
+            for block in function.blocks
+            if isinstance(block.terminator, ir.ConditionalBranch)
+            and not any(map(_passes_error_on, self.successors[block]))
         ]
         self.summaries = {block: self.summarise(block.instructions) for block in function.blocks}
         outer = outer_cycles(function.blocks[0], self.successors.__getitem__)
@@ -98,7 +107,12 @@ class _Analysis:
                 self.mark_skips("loop", barriers, self.exits(loop))
         for block, summary in self.summaries.items():
             if summary.barriers:
-                self.mark_skips("branch", summary.barriers, self.ways_round(block))
+                around = [loop.nodes for loop in self.loops if block in loop.nodes]
+                inside = min(around, key=len, default=self.function.blocks)
+                ways = list(self.ways_round(block))
+                branches = [edge for edge in ways if all(end in inside for end in edge)]
+                self.mark_skips("branch", summary.barriers, branches)
+                self.mark_skips("bypass", summary.barriers, [e for e in ways if e[0] not in inside])
 
     def exits(self, loop: Cycle[Any]) -> list[tuple[Any, Any]]:
         return [

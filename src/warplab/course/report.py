@@ -143,9 +143,9 @@ def _cell(value: object) -> str:
 def _value(value: object) -> str:
     if not isinstance(value, np.ndarray):
         return str(value)
-    shape = " × ".join(f"{side:,}" for side in value.shape)
+    shape = " × ".join(f"{side:,}" for side in value.shape) + " element" + "s" * (value.size != 1)
     if (value == UNWRITTEN).all():
-        return f"{shape} elements, for your kernel to fill"
+        return f"{shape}, for your kernel to fill"
     if value.size <= 2 * SHOWN_CELLS:
         return str(value.tolist())
-    return f"[{', '.join(map(str, value.flat[:6]))}, …], {shape} elements"
+    return f"[{', '.join(map(str, value.flat[:6]))}, …], {shape}"

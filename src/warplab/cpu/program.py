@@ -34,7 +34,8 @@ class Program:
                 groups.setdefault((site.file, site.line, name), len(groups)),
                 -1 if raises else kernel.origins.only(site),
                 access_size(site),
-                source_effect(site) or compiled_effect(site),
+                (source_effect(site) or compiled_effect(site))
+                | state.OBSERVES * (site in kernel.observers),
             )
         return start
 

@@ -16,6 +16,7 @@ from warplab.launch import Compiled
 from warplab.ptx import Instruction, control_flow, parse
 from warplab.source import Location, locate
 
+IN_LIBRARY = "*"  # in place of an array's name, where Numba's own code makes the access
 _MEETINGS = {
     "nvvm_bar_warp_sync": state.SYNCWARP,
     "nvvm_shfl_sync": state.SHUFFLE,
@@ -39,7 +40,7 @@ def meeting_kind(instruction: Instruction) -> int | None:
 
 
 def array_name(check: Instruction) -> str:
-    return "" if check.words[1] == "-" else unquote(check.words[1])
+    return "" if check.words[1] in ("-", IN_LIBRARY) else unquote(check.words[1])
 
 
 class Kernel:
@@ -59,9 +60,10 @@ class Kernel:
         self.flow = control_flow(
             self.function, lambda i: i in self.updates or meeting_kind(i) is not None
         )
-        exit_reads = {s for i in self.checks("exit_reads") for s in i.words[1].split(",")}
+        self.exit_reads = {s for i in self.checks("exit_reads") for s in i.words[1].split(",")}
         self.loops = {
-            loop: LoopFacts(loop, self.flow, self.origins, exit_reads) for loop in self.flow.loops
+            loop: LoopFacts(loop, self.flow, self.origins, self.exit_reads)
+            for loop in self.flow.loops
         }
         self.nodes = lay_out(self.flow, lambda loop: bool(self.loops[loop].polls))
         self.live = live_registers(self.nodes, self.function)
@@ -161,9 +163,25 @@ class Kernel:
     @cached_property
     def polled(self) -> frozenset[int]:
         """The regions that have a say in some loop."""
-        used = {name for instruction in self.flow.instructions() for name in instruction.reads}
         loads = (load for facts in self.loops.values() for load in facts.loads)
-        return self.regions_where([load for load in loads if used.intersection(load.writes)])
+        return self.regions_where([load for load in loads if self._read.intersection(load.writes)])
+
+    @cached_property
+    def _read(self) -> set[str]:
+        return {name for instruction in self.flow.instructions() for name in instruction.reads}
+
+    @cached_property
+    def observers(self) -> set[Instruction]:
+        """The source's atomics whose results are used. Each marker stands before its own."""
+        found, marker = set(), None
+        for instruction in self.function.instructions:
+            if check_kind(instruction) in ("update", "swap"):
+                marker = instruction
+            elif marker and instruction.op == "atom":
+                if self._read.intersection(instruction.writes):
+                    found.add(marker)
+                marker = None
+        return found
 
     @cached_property
     def raceless_reads(self) -> set[Instruction]:
@@ -211,7 +229,8 @@ class Kernel:
         serial = next((i.words[0] for i in earlier if check_kind(i) == "barrier"), "")
         groups = enumerate(self.skip_groups.values())
         found = [(number, check) for number, check in groups if serial in check.words[2].split(",")]
-        return [number for number, check in sorted(found, key=lambda f: f[1].words[1] != "loop")]
+        nearest_first = ("branch", "loop", "bypass").index
+        return [number for number, _ in sorted(found, key=lambda f: nearest_first(f[1].words[1]))]
 
     @cached_property
     def local_strides(self) -> dict[str, int]:

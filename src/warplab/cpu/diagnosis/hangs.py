@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from warplab.cpu.analysis.kernel import array_name
 from warplab.cpu.analysis.loops import LoopFacts
-from warplab.cpu.analysis.origins import source_effect
+from warplab.cpu.analysis.origins import compiled_effect, source_effect
 from warplab.cpu.codegen.points import StopPoint
 from warplab.cpu.diagnosis.wording import counted, crowd, thread_name, verb
 from warplab.cpu.machine import Machine
 from warplab.cpu.runtime import state
 from warplab.ptx import Instruction
 from warplab.result import Finding
-from warplab.source import Location
+from warplab.source import Location, locate
 
 
 @dataclass
@@ -74,7 +74,7 @@ def whereabouts(machine: Machine) -> str:
     if not loops:
         return f", partway through {math.prod(machine.launch.blocks):,} blocks"
     facts = machine.kernel.loops[loops.most_common(1)[0][0]]
-    return f", in the loop at {_head(machine, facts)}"
+    return f", in the loop on line {_head(machine, facts).line}"
 
 
 def hang_findings(machine: Machine) -> list[Finding]:
@@ -85,13 +85,24 @@ def hang_findings(machine: Machine) -> list[Finding]:
     ]
     if not findings and meeting and machine.state["outcome"] == state.HUNG:
         return [_meeting_finding(machine, meeting, resting)]
+    if not findings and machine.state["at_grid"] and machine.state["outcome"] == state.HUNG:
+        return _grid_findings(machine, resting)
     return list({(finding.kind, finding.location): finding for finding in findings}.values())
 
 
 def _head(machine: Machine, facts: LoopFacts) -> Location:
     """The line of the loop's test, or its first line where the compiler left no test."""
+    kernel = machine.kernel
     code = [i for i in facts.exits if i.line] or [i for i in facts.code if i.line] or facts.code
-    return machine.kernel.location(min(code, key=lambda instruction: instruction.line))
+    place = kernel.location(min(code, key=lambda instruction: instruction.line))
+    if facts.exits:
+        return place
+    # Only a `while` can be endless. Its test may be gone, and its body may be in another function.
+    places = {kernel.location(instruction) for instruction in code}
+    whiles = (loop for source in kernel.sources for loop in source.loops() if loop.is_while)
+    held = {loop: sum(loop.holds(p.file, p.line) for p in places) for loop in whiles}
+    best = max(filter(held.get, held), key=lambda loop: (held[loop], loop.first), default=None)
+    return locate(kernel.sources, best.file, best.first) if best else place
 
 
 def _subject(machine: Machine, group: list[_Resting], does: str) -> tuple[str, int]:
@@ -103,7 +114,15 @@ def _subject(machine: Machine, group: list[_Resting], does: str) -> tuple[str, i
 def _loop_finding(machine: Machine, facts: LoopFacts, resting: list[_Resting]) -> Finding:
     kernel = machine.kernel
     inside = [one for one in resting if facts.loop in one.point.node.loops]
-    if facts.stale_reads:
+    written = machine.arguments.with_aliases(kernel.written)
+    awaited = facts.stale_reads or facts.polls
+    is_never_written = written.isdisjoint(kernel.regions_where(awaited))
+    # A loop that works through data, which no thread can change, is not waiting for anything.
+    reads = [i for i in facts.code if source_effect(i) == state.READS]
+    has_work = any(i.words[0] not in kernel.exit_reads for i in reads)
+    is_strong = any(compiled_effect(i) & state.STRONG for i in facts.polls)
+    is_waiting = is_strong or not (is_never_written and has_work)
+    if facts.stale_reads and is_waiting:
         read = facts.stale_reads[0]
         subject, count = _subject(machine, inside, "wait")
         name = array_name(read) or "memory"
@@ -112,8 +131,10 @@ def _loop_finding(machine: Machine, facts: LoopFacts, resting: list[_Resting]) -
             "loop, so no later write is ever seen. Read it with warplab.volatile_load, "
             "warplab.load_acquire or an atomic; within a block, use cuda.syncthreads() instead."
         )
+        if is_never_written:
+            message += f" Also, no thread writes {name}: is a write, or the loop's step, missing?"
         return Finding("stale-read", kernel.location(read), message, count)
-    if facts.polls:
+    if facts.polls and is_waiting:
         poll = _source_of(machine, facts, facts.polls[0])
         subject, count = _subject(machine, inside, "wait")
         name = (array_name(poll) if poll.words else "") or "memory"
@@ -170,9 +191,23 @@ def _why_no_release(
         )
     return (
         "but every thread that could write it has exited or is waiting too. "
-        "Check that some thread writes the awaited value on every path, and releases each lock.",
+        "Check that the loop can end, and that some thread writes the value or releases the lock.",
         (),
     )
+
+
+def _grid_findings(machine: Machine, resting: list[_Resting]) -> list[Finding]:
+    gone = int(machine.state["end_block"] - machine.state["active_blocks"])
+    waiting = [one for one in resting if one.point.kind == state.GRID_BARRIER]
+    if not gone:
+        return []  # a block is torn between two barriers, which has been reported
+    subject, count = _subject(machine, waiting, "wait")
+    message = (
+        f"{subject} for the whole grid, but {counted(gone, 'block')} ended without coming here. "
+        "Let every block reach each sync: guard the work, and do not return early."
+    )
+    here = machine.kernel.location(waiting[0].point.node.instructions[0])
+    return [Finding("divergent-barrier", here, message, count)]
 
 
 def _meeting_finding(machine: Machine, meeting: list[_Resting], resting: list[_Resting]) -> Finding:

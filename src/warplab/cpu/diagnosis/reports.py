@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from warplab.cpu.analysis.kernel import array_name
+from warplab.cpu.analysis.kernel import IN_LIBRARY, array_name
 from warplab.cpu.analysis.origins import DYNAMIC_SHARED, source_effect
 from warplab.cpu.diagnosis.wording import counted, crowd, thread_name, verb
 from warplab.cpu.machine import Machine
@@ -21,6 +21,11 @@ _ACTIONS = {
     "swap": "atomically writes",
     "update": "atomically updates",
 }
+_HANDOVER = (
+    "A flag, a counter or a lock covers only what is written before a store_release or a "
+    "cuda.threadfence(), and used after a load_acquire or a second cuda.threadfence()."
+)
+_BOTH_SITES = ("site", "other_site")
 
 
 def _subscript(name: str, index: Iterable[object]) -> str:
@@ -42,11 +47,11 @@ class Reports:
     def hazards(self, ignoring_races_in: frozenset[int] = frozenset()) -> list[Finding]:
         races = self.of_kind(state.RACE)
         # A read that comes too early finds nothing written. That is the race, not a second fault.
-        raced = {(r["region"], self.place(r[s])) for r in races for s in ("site", "other_site")}
+        raced = {(r["region"], self.place(r[s])) for r in races for s in _BOTH_SITES}
         unwritten = [
             r
             for r in self.of_kind(state.UNWRITTEN)
-            if (r["region"], self.place(r["site"])) not in raced
+            if (r["region"], self.place(r["site"])) not in raced and not self.is_numbas_own(r)
         ]
         barriers = [self.two_barriers(report) for report in self.of_kind(state.TWO_BARRIERS)]
         barriers = barriers or [
@@ -66,6 +71,11 @@ class Reports:
         return [
             finding for finding in findings if any(finding is kept for kept in distinct.values())
         ]
+
+    def is_numbas_own(self, report: np.void) -> bool:
+        """Numba fills its own scratch arrays without a marker."""
+        is_local = self.kernel.space_of(report["region"]) == state.LOCAL
+        return is_local and self.kernel.sites[report["site"]].words[1] == IN_LIBRARY
 
     def place(self, site: int) -> object:
         return self.kernel.location(self.kernel.sites[site])
@@ -107,13 +117,16 @@ class Reports:
         axis = next(a for a in axes if not -shape[a] <= index[a] < shape[a])
         written = _subscript(name, [index.get(a, ":") for a in range(max(axes) + 1)])
         valid = f"goes from 0 to {shape[axis] - 1}" if shape[axis] else "is empty"
-        alias = f" (from the argument {passed})" if passed not in ("", name) else ""
+        alias = (
+            f" (from the argument {passed})" if passed not in ("", name.partition("[")[0]) else ""
+        )
         fix = f"Check the index against {name}.shape[{axis}] first, or shorten the loop."
-        if (
-            not shape[axis]
-            and self.kernel.origins.regions[self.kernel.origins.only(site)] == DYNAMIC_SHARED
-        ):
-            fix = "Give the launch a size for its dynamic shared memory."
+        if {self.kernel.origins.regions[n] for n in self.kernel.origins.of(site)} == {
+            DYNAMIC_SHARED
+        }:
+            size = self.machine.launch.shared_bytes
+            fix = f"The launch has {size:,} bytes of dynamic shared memory: that size is in bytes."
+            fix = fix if size else "Give the launch a size for its dynamic shared memory."
         message = (
             f"{written} is out of bounds: {name}{alias} has shape {shape}, so axis {axis} {valid}. "
             f"{self.who(report, 'go')} outside it. {fix}"
@@ -150,8 +163,7 @@ class Reports:
     def two_barriers(self, report: np.void) -> Finding:
         points = self.machine.program.points
         here, there = (
-            self.kernel.location(points[report[s]].node.instructions[0])
-            for s in ("site", "other_site")
+            self.kernel.location(points[report[s]].node.instructions[0]) for s in _BOTH_SITES
         )
         other = thread_name(self.machine.launch, report["block"], report["other_thread"])
         where = f"the one on line {there.line}"
@@ -161,8 +173,9 @@ class Reports:
         if here == there:
             where = "another compiled copy of it"
             fix = (
-                "Python compiles a `while` test twice, and a device function once for each call. "
-                "Write `while True:` with the test inside, or call the function from one place."
+                "If it is in a device function, each call has its own copy: call it outside the "
+                "branches. If it is in a `while` test, which Python compiles twice, write "
+                "`while True:` with the test inside."
             )
         waiting = f"{self.who(report, 'wait')} at the barrier on line {here.line}"
         message = f"{waiting}, and {other} at {where}. {fix}"
@@ -177,7 +190,10 @@ class Reports:
         skip = list(self.kernel.skip_groups.values())[report["other_site"]]
         if skip.words[1] == "loop":
             does = f"{self.who(report, 'leave')} the loop"
-            fix = "Let all leave together: `if not cuda.syncthreads_or(has_work): break`."
+            fix = (
+                "Keep every thread in the loop, with only the work under an `if`. Where threads "
+                "must agree when to stop, vote: `if not cuda.syncthreads_or(int32(busy)): break`."
+            )
         else:
             does = f"{self.who(report, 'take')} another branch"
             fix = "Move the barrier out of the branch."
@@ -225,19 +241,7 @@ class Reports:
             sides, key=lambda side: source_effect(side[0]) & state.WRITES
         )
         here, there = self.kernel.location(site), self.kernel.location(other)
-        if here == there and not source_effect(site) & state.WRITES:
-            fix = "Use a cuda.atomic function, or write the results to another array."
-        elif source_effect(site) == source_effect(other):
-            fix = "Give each thread its own element, or let only one of them write."
-        elif report["block"] == report["other_block"]:
-            fix = "Put cuda.syncthreads() between the two."
-        else:
-            fix = "Blocks have no barrier between them: use atomics, or a second launch."
-        if any(facts.polls for facts in self.kernel.loops.values()):
-            fix += (
-                " A flag or a lock orders other data only with store_release and load_acquire, "
-                "or with cuda.threadfence() on both sides."
-            )
+        fix = self.race_fix(report, site, other)
         count = int(report["count"])
         message = (
             f"{crowd(1, thread)} {_ACTIONS[site.modifiers[0]]} {cell} on line {here.line}, and "
@@ -245,6 +249,36 @@ class Reports:
             f"to say which comes first. This happened to {counted(count)}. {fix}"
         )
         return Finding("race", here, message, count, (there,) * (here != there), cells)
+
+    def race_fix(self, report: np.void, site: Instruction, write: Instruction) -> str:
+        kernel, kinds = self.kernel, {site.modifiers[0], write.modifiers[0]}
+        same_line = kernel.location(site) == kernel.location(write)
+        is_update = kinds == {"read", "write"} and site.operands == write.operands
+        if kinds & {"load", "store"} and report["region"] in kernel.polled:
+            return "Only one of the two is volatile, acquire or release. Make the other so too."
+        if kernel.uses_fences or any(facts.polls for facts in kernel.loops.values()):
+            return _HANDOVER
+        if is_update and same_line:
+            fix = "Make the read and the write one step, as cuda.atomic.add does."
+        elif kinds == {"write"}:
+            fix = (
+                "Give each thread its own element, let only one of them write, or use an atomic, "
+                "even where all write the same value."
+            )
+        elif report["block"] != report["other_block"]:
+            fix = "Blocks have no barrier between them: use atomics, or a second launch."
+        elif is_update and site.row < write.row:
+            fix = (
+                "If many threads update it, use an atomic such as cuda.atomic.max. "
+                "Otherwise put cuda.syncthreads() between the two."
+            )
+        else:
+            fix = "Put cuda.syncthreads() between the two"
+            fix += ": in a loop, after each step. Or write to another array." if same_line else "."
+            is_global = kernel.space_of(report["region"]) == state.GLOBAL
+            if is_global and self.machine.launch.blocks != (1, 1, 1):
+                fix += " That orders only one block. Between blocks, it takes a second launch."
+        return f"{fix} {_HANDOVER}" if kernel.observers else fix
 
     def unwritten(self, report: np.void) -> Finding:
         (cell, cells), is_local = (

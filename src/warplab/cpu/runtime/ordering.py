@@ -50,9 +50,12 @@ def order_block(machine: Machine, block: Block) -> None:
     block.barrier_time = tick(machine)
     if machine.uses_fences:
         join(block.known, block.gathering, CHANNELS)
+        block.fenced_at_barrier = block.fence_time
 
 
 def forget_block(machine: Machine, block: Block) -> None:
+    block.fence_time = 0
+    block.fenced_at_barrier = 0
     for channel in range(CHANNELS):
         block.known[channel] = 0
         block.gathering[channel] = 0
@@ -93,6 +96,8 @@ def order_lanes(machine: Machine, warp: Warp, group: int) -> None:
 def fence(warp: Warp, mask: int, is_wide: int) -> None:
     machine = warp.block.machine
     now = tick(machine)
+    if is_wide:
+        warp.block.fence_time = now
     for lane in lanes(mask):
         own = warp.knowledge[lane]
         join(own.known, own.pending, machine.channel_count)
@@ -123,6 +128,8 @@ def synchronise(warp: Warp, effect: int, mask: int, addresses: Words) -> None:
             publish(
                 warp, lane, channel, own.fence_time, syncwarp, own.fence_barrier, own.fenced_wide
             )
+        if effect & WRITES and block.fenced_at_barrier:  # all fence, all meet, and one signals
+            publish(warp, lane, channel, 0, 0, block.fenced_at_barrier, 1)
         if effect & READS:
             learned = own.known if effect & ACQUIRES else own.pending
             learned[channel] = machine.now

@@ -7,6 +7,7 @@ from warplab.cpu.runtime.reports import count_lanes, keep_cell, report
 from warplab.cpu.runtime.state import (
     GLOBAL,
     MAX_TIME,
+    OBSERVES,
     RACE,
     READS,
     SITE_MASK,
@@ -90,7 +91,10 @@ def touch(
         rival = cell[0]
     if strong_at and cell[strong_at]:
         rival = 0 if rival == NEVER_WRITTEN else rival
-        if not effect & STRONG:
+        if effect == WRITES and has_seen_all(warp, horizon, stamp, cell[strong_at]):
+            cell[strong_at] = 0
+            cell[strong_at + 1] = 0
+        elif not effect & STRONG:
             rival = rival_in(warp, horizon, pair_at(cell, strong_at), stamp, 0, rival)
     if effect & WRITES and reads_at and cell[reads_at]:
         rival = rival_in(warp, horizon, pair_at(cell, reads_at), stamp, effect & STRONG, rival)
@@ -99,6 +103,12 @@ def touch(
     elif effect & WRITES or reads_at:
         remember(warp, horizon, pair_at(cell, strong_at if effect & WRITES else reads_at), stamp)
     return rival
+
+
+def has_seen_all(warp: Warp, horizon: int, stamp: int, last_atomic: int) -> bool:
+    """Whoever drew the last ticket has observed the other atomics, and may reset the counter."""
+    effect = warp.block.machine.sites[last_atomic >> THREAD_BITS & SITE_MASK].effect
+    return effect & OBSERVES != 0 and is_ordered(warp, horizon, stamp, last_atomic)
 
 
 @inlined

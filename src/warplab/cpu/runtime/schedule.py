@@ -90,7 +90,7 @@ def draw(machine: Machine) -> int:
 def end_round(machine: Machine) -> None:
     if machine.outcome != RUNNING:
         return
-    if machine.at_grid and machine.at_grid == machine.active_blocks:
+    if machine.at_grid == machine.end_block:  # unlike a block's, it waits for those that exited
         release_grid(machine)
     elif not machine.active_blocks and machine.next_block == machine.end_block:
         machine.outcome = FINISHED

@@ -29,6 +29,7 @@ OVERRUN, STRAY, RACE, UNWRITTEN, TWO_BARRIERS, SKIPPED_BARRIER, RAISED = range(7
 
 # What an access does.
 READS, WRITES, STRONG, ACQUIRES, RELEASES = 1, 2, 4, 8, 16
+OBSERVES = 32  # an atomic whose thread uses the old value
 
 GLOBAL, SHARED, LOCAL, CONSTANT = range(4)
 
@@ -191,6 +192,8 @@ class Block(Struct):
     at_grid: int
     clock: int
     barrier_time: int
+    fence_time: int  # of the last grid-wide fence of any of its threads
+    fenced_at_barrier: int  # that time, as the last barrier found it
     known: Channels
     gathering: Channels  # what the next barrier will tell all its threads
 

@@ -7,9 +7,10 @@ from functools import cached_property
 
 from warplab.ptx import Block, Instruction, Loop, control_flow, parse
 from warplab.result import Result
+from warplab.source import SourceLoop
 from warplab.views.markup import Html, counted, join, tag
 from warplab.views.pictures.listing import listing
-from warplab.views.pictures.loops import Loops, SourceLoop
+from warplab.views.pictures.loops import Loops
 from warplab.views.pictures.picture import Picture, require_result, title
 from warplab.views.verdict import holds, launch_text
 

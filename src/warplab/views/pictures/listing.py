@@ -1,6 +1,5 @@
 """The learner's source, coloured and numbered."""
 
-import textwrap
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
@@ -28,14 +27,10 @@ def listing(sources: Iterable[Source], decorate: Decorate) -> Html:
     return tag("div.code", *functions)
 
 
-def text_of(source: Source) -> str:
-    return textwrap.dedent("\n".join(source.lines))
-
-
 @lru_cache(maxsize=32)
 def _coloured(source: Source) -> list[Html]:
     lines: list[list[str]] = [[]]
-    for kind, text in PythonLexer(stripnl=False).get_tokens(text_of(source)):
+    for kind, text in PythonLexer(stripnl=False).get_tokens(source.text()):
         name = next((name for family, name in _CLASSES.items() if kind in family), None)
         for index, piece in enumerate(text.split("\n")):
             if index:

@@ -1,41 +1,12 @@
 """How the source's loops came out of the compiler."""
 
-import ast
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 
 from warplab.graphs import reachable
 from warplab.ptx import Flow, Instruction, Loop
 from warplab.result import Result
-from warplab.source import Location, Source
-from warplab.views.pictures.listing import text_of
-
-
-@dataclass(frozen=True)
-class SourceLoop:
-    file: str
-    first: int
-    last: int
-
-    def holds(self, file: str, line: int) -> bool:
-        return file == self.file and self.first <= line <= self.last
-
-
-def source_loops(sources: tuple[Source, ...]) -> list[SourceLoop]:
-    loops = []
-    for source in sources:
-        try:
-            tree = ast.parse(text_of(source))
-        except SyntaxError:  # a lambda, or a nested function with a line further left than itself
-            continue
-        before = source.first_line - 1
-        loops += [
-            SourceLoop(source.file, before + node.lineno, before + (node.body[-1].end_lineno or 0))
-            for node in ast.walk(tree)
-            if isinstance(node, ast.For | ast.While)
-        ]
-    return loops
+from warplab.source import Location, SourceLoop
 
 
 def reads_memory(instruction: Instruction) -> bool:
@@ -46,7 +17,8 @@ class Loops:
     """Pairs each compiled loop with the source's loop that it came from."""
 
     def __init__(self, flow: Flow, result: Result) -> None:
-        self.flow, self.written = flow, source_loops(result.sources)
+        self.flow = flow
+        self.written = [loop for source in result.sources for loop in source.loops()]
         stale = [finding.location for finding in result.findings if finding.kind == "stale-read"]
         self.stale = set(map(self.around, stale))
         self._stale_lines = {(place.file, place.line) for place in stale}
