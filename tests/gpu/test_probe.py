@@ -80,5 +80,6 @@ def test_without_the_library_no_process_starts(monkeypatch, tmp_path, has_device
 
 
 def test_the_back_end_imports_neither_numba_nor_nvidias_packages():
-    code = "import sys, warplab.gpu; sys.exit(bool({'numba', 'cuda'} & set(sys.modules)))"
+    heavy = "{'numba', 'cuda.bindings.driver', 'cuda.core'}"  # `cuda` itself comes from a .pth file
+    code = f"import sys, warplab.gpu; sys.exit(bool({heavy} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

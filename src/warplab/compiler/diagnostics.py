@@ -19,6 +19,7 @@ _NO_ARRAYS = (
 # The first pattern that Numba's text holds gives the cause.
 _CAUSES = {
     r"NameError: (name '\w+' is not defined)": r"\1.",
+    r"Untyped global name 'numpy_\w+_nd'": _NO_ARRAYS,
     r"Untyped global name '(\w+)'.*?<class 'function'>": (
         r"\1 is a plain Python function. Put @cuda.jit(device=True) above it."
     ),

@@ -254,9 +254,15 @@ class Reports:
         kernel, kinds = self.kernel, {site.modifiers[0], write.modifiers[0]}
         same_line = kernel.location(site) == kernel.location(write)
         is_update = kinds == {"read", "write"} and site.operands == write.operands
-        if kinds & {"load", "store"} and report["region"] in kernel.polled:
+        polls = [
+            poll for facts in kernel.loops.values() for poll in facts.polls + facts.stale_reads
+        ]
+        is_flag = report["region"] in kernel.regions_where(polls)
+        if is_flag and kinds == {"read", "write"}:
+            return "Set a flag with warplab.store_release, and wait on warplab.load_acquire."
+        if is_flag and kinds & {"load", "store"}:
             return "Only one of the two is volatile, acquire or release. Make the other so too."
-        if kernel.uses_fences or any(facts.polls for facts in kernel.loops.values()):
+        if kernel.uses_fences or polls:
             return _HANDOVER
         if is_update and same_line:
             fix = "Make the read and the write one step, as cuda.atomic.add does."

@@ -87,7 +87,8 @@ class Loops:
         ]
         back = [block.instructions[-1] for block in own if loop.header in block.successors]
         branches = [i for block in own for i in block.instructions if i.op == "bra"]
-        for evidence in (back, branches, [i for block in own for i in block.instructions]):
+        ways_in = [b.instructions[-1] for b in self.flow.blocks if loop.header in b.successors]
+        for evidence in (back, branches, [i for block in own for i in block.instructions], ways_in):
             if votes := Counter(filter(None, map(self.around, evidence))):
                 return votes.most_common(1)[0][0]
         return None
