@@ -81,7 +81,7 @@ def shown(ratios):
 
 def throughput():
     simulated = in_new_process("simulator", NUMBA_ENABLE_CUDASIM="1")
-    print("| Kernel | Threads | 32 threads, ms | Bounds, ms | All checks, ms ", end="")
+    print("\n| Kernel | Threads | 32 threads, ms | Bounds, ms | All checks, ms ", end="")
     print("| Bounds / simulator | All / simulator | Bounds / njit |\n|---" + "|--:" * 7 + "|")
     rows = [throughput_row(benchmark, simulated[benchmark.name]) for benchmark in BENCHMARKS]
     means = [statistics.geometric_mean(r[i] for r in rows if i < len(r)) for i in range(3)]
@@ -127,5 +127,5 @@ if __name__ == "__main__":
         print(json.dumps(globals()[sys.argv[1]]()))
     else:
         print(f"{platform.machine()}, {os.cpu_count()} cores, Numba {numba.__version__}\n")
+        waits()  # first, since a new process inherits its parent's peak memory
         throughput()
-        waits()

@@ -46,7 +46,7 @@ def random(shape, dtype, low=0, high=100):
     return np.random.default_rng(1).uniform(low, high, shape).astype(dtype)
 
 
-@per_thread("nested loads", 8192, lambda n: (random((64, n + 64), "i4"), 64, np.zeros(n, "i8")))
+@per_thread("nested loads", 2**16, lambda n: (random((64, n + 64), "i4"), 64, np.zeros(n, "i8")))
 def window_sum(i, image, size, out):
     total = 0
     for y in range(size):
@@ -55,7 +55,7 @@ def window_sum(i, image, size, out):
     out[i] = total
 
 
-@per_thread("integer arithmetic", 8192, lambda n: (random(n, "i8"), 2048, np.zeros(n, "i8")))
+@per_thread("integer arithmetic", 2**15, lambda n: (random(n, "i8"), 2048, np.zeros(n, "i8")))
 def hash_steps(i, seeds, steps, out):
     state = seeds[i]
     for _ in range(steps):
@@ -63,7 +63,7 @@ def hash_steps(i, seeds, steps, out):
     out[i] = state
 
 
-@per_thread("divergent break", 2**17, lambda n: (random(n, "i8", 1, 1e6), 1000, np.zeros(n, "i8")))
+@per_thread("divergent break", 2**18, lambda n: (random(n, "i8", 1, 1e6), 1000, np.zeros(n, "i8")))
 def collatz(i, starts, limit, out):
     n, steps = starts[i], 0
     while steps < limit:
@@ -80,14 +80,14 @@ def count_on_cpu(i, values, rounds, bins):
 
 
 @per_thread(
-    "contended atomics", 2**18, lambda n: (random(n, "i4"), 32, np.zeros(16, "i4")), count_on_cpu
+    "contended atomics", 2**19, lambda n: (random(n, "i4"), 32, np.zeros(16, "i4")), count_on_cpu
 )
 def histogram(i, values, rounds, bins):
     for k in range(rounds):
         cuda.atomic.add(bins, (values[i] + k) % 16, 1)
 
 
-@per_thread("math calls", 2**15, lambda n: (random(n, "f8", 0.1, 3), 32, np.zeros(n)))
+@per_thread("math calls", 2**17, lambda n: (random(n, "f8", 0.1, 3), 32, np.zeros(n)))
 def waves(i, x, terms, out):
     total = 0.0
     for k in range(terms):
@@ -95,13 +95,13 @@ def waves(i, x, terms, out):
     out[i] = total
 
 
-@per_thread("tiny threads", 2**22, lambda n: (random(n, "f4"), random(n, "f4"), np.zeros(n, "f4")))
+@per_thread("tiny threads", 2**24, lambda n: (random(n, "f4"), random(n, "f4"), np.zeros(n, "f4")))
 def add(i, a, b, out):
     if i < out.size:
         out[i] = a[i] + b[i]
 
 
-@per_thread("float iteration", 2**16, lambda n: (np.linspace(-2, 0.5, n), 256, np.zeros(n, "i4")))
+@per_thread("float iteration", 2**19, lambda n: (np.linspace(-2, 0.5, n), 256, np.zeros(n, "i4")))
 def mandelbrot(i, reals, limit, out):
     real, x, y, steps = reals[i], 0.0, 0.0, 0
     while steps < limit and x * x + y * y < 4:
@@ -153,12 +153,12 @@ BENCHMARKS = [
     histogram,
     waves,
     add,
-    Benchmark("tiled product", tiled_product, None, product_arguments, 2**16, is_tiled=True),
+    Benchmark("tiled product", tiled_product, None, product_arguments, 2**18, is_tiled=True),
     Benchmark(
         "tree reduction",
         tree_sum,
         None,
         lambda n: (random(n, "f4"), np.zeros(n // BLOCK + 1, "f4")),
-        2**20,
+        2**22,
     ),
 ]

@@ -8,6 +8,7 @@ from numba import cuda, float32
 
 import warplab
 from warplab.cpu import driver
+from warplab.cpu.crew import Crew
 from warplab.result import LaneState
 
 
@@ -125,10 +126,7 @@ def tickets(a, marks):
 @pytest.mark.parametrize(("checks", "seed"), [("all", 0), ("all", 1), ("bounds", 0)])
 def test_more_cores_change_no_result(monkeypatch, kernel, checks, seed):
     started, outcomes = [], []
-    drive_all = driver._drive_all
-    monkeypatch.setattr(
-        driver, "_drive_all", lambda m, t: started.append(len(m)) or drive_all(m, t)
-    )
+    monkeypatch.setattr(driver, "Crew", lambda m, parts: started.append(len(m)) or Crew(m, parts))
     monkeypatch.setattr(driver, "SECONDS_A_PART", 1e-9)
     for cores in (4, 1):
         monkeypatch.setattr(driver, "cores", lambda cores=cores: cores)
@@ -137,7 +135,7 @@ def test_more_cores_change_no_result(monkeypatch, kernel, checks, seed):
         a, marks = np.arange(8192), np.ones(5000, np.int64)
         result = run(kernel, 128, 64, a, marks, checks=checks, seed=seed, timeout=None)
         outcomes.append((a.tolist(), marks.tolist(), result.findings, result.warp_instructions))
-    assert started[0] >= 4 or (kernel is tickets and seed)
+    assert started[0] == 4 or (kernel is tickets and seed)
     assert outcomes[0] == outcomes[1]
 
 

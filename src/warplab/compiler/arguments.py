@@ -14,6 +14,7 @@ from warplab.errors import ArgumentError
 from warplab.launch import Buffer
 
 _NULL = np.uint64(0)
+_array_types: dict[object, Any] = {}  # asking Numba each time is a tenth of a small launch
 
 
 @dataclass(eq=False)
@@ -112,7 +113,12 @@ def _usable(call: Call, name: str, value: Any) -> Any:
 
 def _type_of(name: str, value: Any) -> Any:
     try:
-        return typeof(value)
+        if type(value) is not np.ndarray:
+            return typeof(value)
+        kind = value.dtype, value.ndim, value.flags.num
+        if kind not in _array_types:
+            _array_types[kind] = typeof(value)
+        return _array_types[kind]
     except (ValueError, NotImplementedError, errors.NumbaError):
         what = f"has dtype {value.dtype}" if hasattr(value, "dtype") else f"is {_kind(value)}"
         if isinstance(value, int):

@@ -57,6 +57,9 @@ class Machine:
         self.warp_count = -(-threads // 32)
         local = 32 * self.warp_count * sum(self.kernel.local_strides.values())
         room = max(LOCAL_BYTES_RESIDENT // max(local, 1), 1)
+        if program.variant.checks_all and len(blocks) < math.prod(launch.blocks):
+            # A part is kept only if its blocks never met, so few need be resident: that is quicker.
+            room = min(room, -(-state.TRACED_FIRST // self.warp_count))
         self.resident = min(len(blocks), resident_blocks(threads), room)
         self.regions = Regions(
             self.kernel, launch, arguments, arena, self.resident, self.warp_count
@@ -163,8 +166,22 @@ class Machine:
     def outcome(self) -> int:
         return int(self.state["outcome"])
 
-    def has_stuck_threads(self) -> bool:
-        return bool(self.state["stuck"])
+    def is_clean(self) -> bool:
+        is_well = self.outcome() in (state.RUNNING, state.FINISHED)
+        return is_well and not (self.state["report_count"] or self.state["stuck"])
+
+    def spans(self) -> list[tuple[int, int]]:
+        """For each of the arguments' extents, the addresses that its present blocks have used."""
+        lowest, highest = (self.regions.table[end].tolist() for end in ("lowest", "highest"))
+        return [
+            (min(lowest[n] for n in extent.regions), max(highest[n] for n in extent.regions))
+            for extent in self.arguments.extents
+        ]
+
+    def take(self, blocks: range) -> None:
+        """Go on to more blocks, once it has finished its own."""
+        self.regions.forget_use()
+        fill(self.state, next_block=blocks.start, end_block=blocks.stop, outcome=state.RUNNING)
 
     def advance(self, work: int) -> int:
         return runtime.native(schedule.advance)(self.address, work)

@@ -97,7 +97,7 @@ class Regions:
     ) -> None:
         self.kernel, self.arguments, self.arena = kernel, arguments, arena
         self.table, self.address = arena.structs(state.Region, len(kernel.origins.regions))
-        self.table["lowest"] = np.iinfo(np.int64).max
+        self.forget_use()
         self.extents = list(arguments.extents)
         self.constants: list[tuple[int, bytes]] = []
         for number, (buffer, (start, end)) in enumerate(
@@ -111,6 +111,9 @@ class Regions:
             )
         for number in range(len(arguments.buffers), len(self.table)):
             self._allocate(number, launch, blocks, warps)
+
+    def forget_use(self) -> None:
+        fill(self.table, lowest=np.iinfo(np.int64).max, highest=0)
 
     def _allocate(self, number: int, launch: Launch, blocks: int, warps: int) -> None:
         name, space = self.kernel.origins.regions[number], self.kernel.space_of(number)

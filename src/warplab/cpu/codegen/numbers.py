@@ -12,6 +12,17 @@ def high_product(code: Builder, a: Value, b: Value, is_signed: bool) -> Value:
     if bits < 64 or not (a.varies or b.varies):
         product = code.op("mul", *(code.resize(v, 2 * bits, is_signed) for v in (a, b)))
         return code.resize(code.op("lshr", product, bits), bits)
+    if b.varies:
+        return _high_by_halves(code, a, b, is_signed)
+    # This is how LLVM divides by a constant. With a small dividend it drops half of the work.
+    result = code.variable(a)
+    for is_small in code.either(code.compare("ule", code.reduce("or", a), _LOW)):
+        factor = code.op("and", a, _LOW) if is_small else a
+        code.set(result, _high_by_halves(code, factor, b, is_signed))
+    return code.get(result)
+
+
+def _high_by_halves(code: Builder, a: Value, b: Value, is_signed: bool) -> Value:
     (a_low, a_high), (b_low, b_high) = (
         (code.op("and", v, _LOW), code.op("lshr", v, 32)) for v in (a, b)
     )

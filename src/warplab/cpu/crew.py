@@ -1,0 +1,81 @@
+"""Machines at work on one launch: one, or one for each core, taking parts of the grid in turn."""
+
+import itertools
+import threading
+import time
+from collections import deque
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from warplab.cpu.machine import Machine
+from warplab.cpu.runtime import state
+
+SLICE_SECONDS = 0.004  # Python looks at the clock, and at Jupyter's interrupt, this often
+FIRST_SLICE = 100_000  # warp instructions
+
+
+class Crew:
+    def __init__(self, machines: list[Machine], later_parts: list[range]) -> None:
+        self.machines, self._parts = machines, deque(later_parts)
+        self._spans: list[list[tuple[int, int]]] = []  # of the parts that are over
+        self._stop, self._lock = threading.Event(), threading.Lock()
+
+    def run(self, timeout: float) -> float:
+        """Returns the seconds taken."""
+        started = time.perf_counter()
+        self._deadline = started + timeout
+        first, *others = self.machines
+        if not others:
+            self._work(first)
+            return time.perf_counter() - started
+        with ThreadPoolExecutor(len(others)) as pool:
+            try:
+                helpers = [pool.submit(self._work, machine) for machine in others]
+                self._work(first)
+                while wait(helpers, SLICE_SECONDS).not_done:
+                    self._watch()
+            finally:
+                self._stop.set()
+        for helper in helpers:
+            helper.result()
+        return time.perf_counter() - started
+
+    def overlaps(self) -> bool:
+        """Whether two parts may have used the same stretch of an array that is written."""
+        with self._lock:
+            parts = [*self._spans, *(machine.spans() for machine in self.machines)]
+        return any(
+            one[1] > following[0]
+            for spans in zip(*parts, strict=True)
+            for one, following in itertools.pairwise(sorted(spans))
+        )
+
+    def must_run_as_one(self) -> bool:
+        if len(self.machines) == 1:
+            return False
+        return not all(machine.is_clean() for machine in self.machines) or self.overlaps()
+
+    def _watch(self) -> None:
+        if self.must_run_as_one():
+            self._stop.set()
+
+    def _work(self, machine: Machine) -> None:
+        work, before = FIRST_SLICE, time.perf_counter()
+        watched = before
+        while (is_midway := machine.advance(work) == state.RUNNING) or self._move_on(machine):
+            now = time.perf_counter()
+            if machine is self.machines[0] and now - watched > SLICE_SECONDS:
+                self._watch()
+                watched = now
+            if self._stop.is_set() or now > self._deadline:
+                return
+            if is_midway:
+                work = int(work * min(SLICE_SECONDS / max(now - before, 1e-6), 8)) + 1000
+            before = now
+
+    def _move_on(self, machine: Machine) -> bool:
+        with self._lock:
+            if not (self._parts and machine.is_clean()):
+                return False
+            self._spans.append(machine.spans())
+            machine.take(self._parts.popleft())
+            return True
