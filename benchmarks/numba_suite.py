@@ -28,11 +28,14 @@ SITE_CUSTOMIZE = "import warplab\nwarplab.install(backend='cpu', quiet=True)\n"
 NVIDIA = "needs NVIDIA's compiler, linker or libraries"
 CAUSES = {
     NVIDIA: r"NVIDIA's|[Ll]ib[Nn][Vv][Vv][Mm]|NvvmSupportError|nvdisasm|cudadevrt|libcudart|nvrtc"
-    r"|CUDA include|cuda toolkit|libdevice|CudaSupportError|CudaRuntimeAPIError",
+    r"|CUDA include|cuda toolkit|CudaSupportError|CudaRuntimeAPIError",
     "needs a second GPU or process": r"multiple GPUs|than 1 gpus|between proc",
-    "expects one of Numba's GPU performance warnings": r"test_warning\.",
+    "expects one of Numba's GPU performance warnings": r"test_warning\.|inefficient_launch",
     "expects Numba's cache on disk": r"test_caching\.",
-    "reads NVIDIA's PTX or LLVM IR": r"not found in|unexpectedly found|match.*\.version",
+    "reads NVIDIA's PTX or LLVM IR": r"not found in|unexpectedly found|\.version|test_fastmath\.",
+    "links C through cffi": r"test_c?ffi\.",
+    "watches calls into the driver": r"test_cuda_array_interface\.|test_multiprocessing\.",
+    "passed, where Numba expects a failure": r"marked as an expected failure",
     "recursion": r"[Rr]ecursi",
     "the engine reported a fault in the test's kernel": r"KernelError",
     "crash or time limit": r"^(crashed|timed out)",
