@@ -18,4 +18,9 @@ def optimise(module: Any, machine: Any, level: int) -> None:
     tuning = llvm.create_pipeline_tuning_options(speed_level=level)
     tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
     builder = llvm.create_pass_builder(machine, tuning)
-    builder.getModulePassManager().run(module, builder)
+    passes = builder.getModulePassManager()
+    passes.run(module, builder)
+    # In newer llvmlites a base class hides the real clean-up, which leaks 50 KB each time.
+    owners = (kind for kind in type(passes).__mro__ if kind is not llvm.ffi.ObjectRef)
+    next(kind for kind in owners if "_dispose" in vars(kind))._dispose(passes)
+    passes.detach()

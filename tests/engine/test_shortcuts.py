@@ -148,3 +148,12 @@ def test_dynamic_shared_memory_as_a_table_of_another_type():
     out = np.zeros(THREADS)
     assert warplab.run(kernel, 1, THREADS, out, shared_bytes=4 * THREADS).ok
     assert_array_equal(out, LANES.reshape(32, 8).T.ravel())
+
+
+def test_storing_a_different_constant_from_each_lane():
+    def kernel(out):
+        out[cuda.grid(1)] = cuda.lanemask_lt()
+
+    out = np.zeros(THREADS, np.uint32)
+    run(kernel, out)
+    assert_array_equal(out, 2 ** (LANES % 32) - 1)

@@ -51,3 +51,19 @@ def test_the_engine_is_right_on_a_baseline_cpu():
         command, env={**os.environ, "WARPLAB_CPU": "x86-64"}, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout[-3000:]
+
+
+def test_compiling_again_and_again_leaks_no_memory():
+    code = """
+import psutil
+from warplab.cpu.jit import Library
+
+def resident_after(count):
+    for _ in range(count):
+        Library("define i64 @same(i64 %number) { ret i64 %number }")
+    return psutil.Process().memory_info().rss
+
+before = resident_after(50)
+print(resident_after(300) - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", code])) < 4e6

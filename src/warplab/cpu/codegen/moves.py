@@ -100,7 +100,8 @@ class Moves:
         args = [code.pointer(row, item.type), "i32 1", str(active)]
         args = [*args, str(item)] if loads else [str(item), *args]
         full = f"llvm.masked.{name}.v32{item.kind}.p0v32{item.kind}"
-        kinds = ", ".join(arg.rsplit(" ", 1)[0] for arg in args)
+        kinds = f"{item.type}*, i32, {active.type}"
+        kinds = f"{kinds}, {item.type}" if loads else f"{item.type}, {kinds}"
         code.module[full] = f"declare {item.type if loads else 'void'} @{full}({kinds})"
         if loads:
             return code.call_named(full, item, *args)
