@@ -12,11 +12,12 @@ import statistics
 import subprocess
 import sys
 import time
+from itertools import zip_longest
 
 import numba
 import numpy as np
 from numba import cuda
-from speed_kernels import BENCHMARKS, BLOCK
+from speed_kernels import BENCHMARKS, BLOCK, lesson_benchmarks
 
 import warplab
 
@@ -51,7 +52,7 @@ def simulator():
         launch, args = cuda.jit(benchmark.kernel)[benchmark.sizes(BLOCK)], benchmark.make(BLOCK)
         return best_of(lambda: launch(*args), repeats=2) / BLOCK
 
-    return {benchmark.name: seconds(benchmark) for benchmark in BENCHMARKS}
+    return {benchmark.name: seconds(benchmark) for benchmark in BENCHMARKS + lesson_benchmarks()}
 
 
 def throughput_row(benchmark, simulated):
@@ -59,7 +60,7 @@ def throughput_row(benchmark, simulated):
     for checks in ("bounds", "all"):
         args = benchmark.make(threads)
         on_engine(benchmark, threads, args, checks)
-        found = args[-1].copy()
+        found = np.copy(args[-1])
         seconds[checks] = best_of(lambda: on_engine(benchmark, threads, args, checks))  # noqa: B023
     ratios = [simulated * threads / seconds[checks] for checks in ("bounds", "all")]
     if benchmark.loop:
@@ -79,13 +80,12 @@ def shown(ratios):
     return f"{ratios[0]:,.0f} | {ratios[1]:,.0f} | {against_njit}"
 
 
-def throughput():
-    simulated = in_new_process("simulator", NUMBA_ENABLE_CUDASIM="1")
+def throughput(benchmarks, simulated):
     print("\n| Kernel | Threads | 32 threads, ms | Bounds, ms | All checks, ms ", end="")
     print("| Bounds / simulator | All / simulator | Bounds / njit |\n|---" + "|--:" * 7 + "|")
-    rows = [throughput_row(benchmark, simulated[benchmark.name]) for benchmark in BENCHMARKS]
-    means = [statistics.geometric_mean(r[i] for r in rows if i < len(r)) for i in range(3)]
-    print(f"| **Geometric mean** | | | | | {shown(means)} |\n")
+    rows = [throughput_row(benchmark, simulated[benchmark.name]) for benchmark in benchmarks]
+    means = [statistics.geometric_mean(filter(None, column)) for column in zip_longest(*rows)]
+    print(f"| **Geometric mean** | | | | | {shown(means)} |")
 
 
 def first_verdict():
@@ -126,6 +126,10 @@ if __name__ == "__main__":
     if len(sys.argv) > 1:
         print(json.dumps(globals()[sys.argv[1]]()))
     else:
-        print(f"{platform.machine()}, {os.cpu_count()} cores, Numba {numba.__version__}\n")
+        from warplab.cpu.driver import cores
+
+        print(f"{platform.machine()}, {cores()} cores, Numba {numba.__version__}\n")
         waits()  # first, since a new process inherits its parent's peak memory
-        throughput()
+        simulated = in_new_process("simulator", NUMBA_ENABLE_CUDASIM="1")
+        throughput(BENCHMARKS, simulated)
+        throughput(lesson_benchmarks(), simulated)

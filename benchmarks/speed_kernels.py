@@ -1,8 +1,10 @@
 """The kernels that `speed.py` times. Where it can, one body serves CUDA and `@njit` alike."""
 
+import json
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numba import cuda, float32, njit
@@ -15,7 +17,9 @@ class Benchmark:
     name: str
     kernel: object
     loop: object  # the same work under @njit(boundscheck=True); None where there are barriers
-    make: Callable[[int], tuple]  # arguments for that many threads; the last holds the result
+    make: Callable[
+        [int], tuple
+    ]  # arguments for that many threads; with a `loop`, the last is the result
     threads: int  # a launch large enough that a call's fixed cost does not count
     is_tiled: bool = False
 
@@ -162,3 +166,27 @@ BENCHMARKS = [
         2**22,
     ),
 ]
+
+
+def from_lesson(notebook, cell, name, make):
+    """A lesson's long-running kernel, from its own cell, at a few thousand threads."""
+    (path,) = Path(__file__).parents[1].glob(f"notebooks/{notebook}_*.ipynb")
+    cells = {one["id"]: "".join(one["source"]) for one in json.loads(path.read_bytes())["cells"]}
+    names = {"__name__": "lesson", "cuda": cuda, "np": np}
+    exec(cells[cell], names)
+    return Benchmark(f"`{name}`", names[name].py_func, None, make, 4096)
+
+
+def lesson_benchmarks():
+    def zeros(count):
+        return np.zeros(count, "i4")
+
+    countdown = np.arange(1000, -1, -1)
+    return [
+        from_lesson("00", "guarded", "guarded", lambda n: (np.arange(n), zeros(n), 10_000)),
+        from_lesson(
+            "01", "windows", "windows", lambda n: (random((64, n + 64), "i4"), zeros(n), 64)
+        ),
+        from_lesson("01", "count-pairs", "count_pairs", lambda n: (zeros(64), zeros(n), 0, 64)),
+        from_lesson("03", "first-zero", "first_zero", lambda n: (countdown, zeros(n), zeros(n))),
+    ]

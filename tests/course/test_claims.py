@@ -79,8 +79,7 @@ class TestNestedLoops:
 
     def test_a_gpu_is_silent_about_a_small_overrun_and_faults_on_a_large_one(self):
         assert on_gpu("overrun", "windows", size=16) == {"right"}
-        assert on_gpu("overrun", "windows", size=17, threads=128) == {"wrong"}
-        assert on_gpu("overrun", "windows", size=20, threads=128) == {"right"}
+        assert on_gpu("overrun", "windows", size=17) == {"wrong"}
         largest = recordings.load("overrun").sliders["size"][-1]
         assert on_gpu("overrun", "windows", size=largest) == {"fault"}
         assert on_gpu("clipped", "clipped") == {"right"}
@@ -193,11 +192,23 @@ class TestBreak:
         assert breaks.search([0] * 32).warp_instructions < every.warp_instructions / 50
 
     def test_slow_searches_together_hold_up_only_one_warp(self, breaks):
-        sweep = breaks.sweep(None, turns=[1000], threads=[32, 1024])
+        sweep = breaks.sweep("grouping", turns=[100, 300], threads=[1024])
         assert {point.outcome for point in sweep.points.values()} == {"right"}
-        for label, growth in ("scattered", 32), ("together", 1):
-            few, many = (sweep.point(label, **s).instructions for s in sweep.settings())
-            assert many / few == pytest.approx(growth, rel=0.15)
+        extra = {}
+        for label in sweep.labels:
+            fewer, more = (sweep.point(label, **s).instructions for s in sweep.settings())
+            extra[label] = more - fewer
+        assert extra["scattered"] == 32 * extra["together"]
+
+    def test_only_a_full_gpu_pays_for_scattered_work(self):
+        sweep = recordings.load("grouping")
+        roomy, full = (
+            sweep.point("scattered", turns=100, threads=threads).seconds
+            / sweep.point("together", turns=100, threads=threads).seconds
+            for threads in (1024, 1_048_576)
+        )
+        assert roomy < 1.3
+        assert full > 2
 
     def test_a_skipped_barrier_finishes_with_too_small_a_total(self, breaks):
         assert breaks.skipped.status == "finished"
