@@ -61,8 +61,13 @@ class Crew:
     def _work(self, machine: Machine) -> None:
         work, before = FIRST_SLICE, time.perf_counter()
         watched = before
-        while (is_midway := machine.advance(work) == state.RUNNING) or self._move_on(machine):
-            now = time.perf_counter()
+        # Getting the GIL back from a busy thread takes 5 ms, which would swamp a short launch.
+        keeps_gil = len(self.machines) == 1
+        while True:
+            is_midway = machine.advance(work, keeps_gil) == state.RUNNING
+            if not (is_midway or self._move_on(machine)):
+                return
+            now, keeps_gil = time.perf_counter(), False
             if machine is self.machines[0] and now - watched > SLICE_SECONDS:
                 self._watch()
                 watched = now

@@ -183,8 +183,8 @@ class Machine:
         self.regions.forget_use()
         fill(self.state, next_block=blocks.start, end_block=blocks.stop, outcome=state.RUNNING)
 
-    def advance(self, work: int) -> int:
-        return runtime.native(schedule.advance)(self.address, work)
+    def advance(self, work: int, keeps_gil: bool) -> int:
+        return runtime.native(schedule.advance, keeps_gil)(self.address, work)
 
     def steps_at(self, trace: int, count: int) -> np.ndarray:
         """A copy of one warp's steps in order: its first ones, then its last."""

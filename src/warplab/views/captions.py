@@ -34,7 +34,7 @@ def live_heading(sweep: Sweep) -> Html:
 
 
 def recording_heading(recording: Sweep) -> Html:
-    return _heading("Recorded", f"{recording.device}, {recording.recorded}")
+    return _heading(f"Recorded on {recording.recorded}", recording.device)
 
 
 def recording_caveats(sweep: Sweep, setting: Setting, axis: str) -> Iterator[str]:

@@ -35,7 +35,7 @@ def address(function: Callable[..., object]) -> int:
 
 
 @functools.cache
-def native(function: Callable[..., object]) -> Callable[..., int]:
-    """An exported function, to call from Python with integers. It runs without the GIL."""
+def native(function: Callable[..., object], keeps_gil: bool = False) -> Callable[..., int]:
+    """An exported function, to call from Python with integers."""
     words = [ctypes.c_int64] * (1 + function.__code__.co_argcount)
-    return ctypes.CFUNCTYPE(*words)(address(function))
+    return (ctypes.PYFUNCTYPE if keeps_gil else ctypes.CFUNCTYPE)(*words)(address(function))
