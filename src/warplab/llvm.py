@@ -22,5 +22,5 @@ def optimise(module: Any, machine: Any, level: int) -> None:
     passes.run(module, builder)
     # In newer llvmlites a base class hides the real clean-up, which leaks 50 KB each time.
     owners = (kind for kind in type(passes).__mro__ if kind is not llvm.ffi.ObjectRef)
-    next(kind for kind in owners if "_dispose" in vars(kind))._dispose(passes)
+    next(vars(kind)["_dispose"] for kind in owners if "_dispose" in vars(kind))(passes)
     passes.detach()
