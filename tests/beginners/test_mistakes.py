@@ -2,6 +2,9 @@
 
 import math
 import signal
+import subprocess
+import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -246,3 +249,11 @@ def test_an_interrupt_lets_numba_finish_its_step():
     with pytest.raises(KeyboardInterrupt):
         warplab.run(kernel, 1, 1)
     assert steps == ["went on"]
+
+
+@pytest.mark.skipif(not find_spec("numba_cuda"), reason="needs numba-cuda")
+def test_a_numpy_that_is_too_new_for_numba_cuda_is_named_in_one_line():
+    code = "import numpy; del numpy.row_stack; from warplab.cli import main; main(['doctor'])"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert 'pip install "numpy<2.5"' in line

@@ -4,16 +4,10 @@ import sys
 from importlib import import_module
 from typing import Any
 
-from warplab.errors import BackendError
+import numpy as np
+from numba import config, cuda
 
-try:
-    from numba import config, cuda
-except AttributeError as error:
-    if "row_stack" not in str(error):
-        raise
-    raise BackendError(
-        'numba-cuda does not work with this NumPy. Run: pip install "numpy<2.5"'
-    ) from None
+from warplab.errors import BackendError
 
 if config.ENABLE_CUDASIM:
     raise BackendError(
@@ -22,6 +16,9 @@ if config.ENABLE_CUDASIM:
     )
 
 _HOME = "numba.core" if getattr(cuda, "implementation", "Built-in") == "Built-in" else "numba.cuda"
+if _HOME == "numba.cuda" and not hasattr(np, "row_stack"):  # which it needs at its first compile
+    raise BackendError('numba-cuda does not work with NumPy 2.5. Run: pip install "numpy<2.5"')
+
 cgutils: Any = import_module(f"{_HOME}.cgutils")
 types: Any = import_module(f"{_HOME}.types")
 errors: Any = import_module(
