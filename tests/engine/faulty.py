@@ -561,3 +561,13 @@ def mailbox_copied_by_a_plain_read(mailbox, out):
 @case("out-of-bounds", 1, 8, ramp(8, 5), zeros(8), says=("a[…][5]", "a[…] has shape (5,)"))
 def past_the_end_of_a_row(a, out):
     out[cuda.grid(1)] = a[cuda.grid(1)][5]  # <-
+
+
+@case("endless-loop", 1, 32, ramp(32), zeros(32))
+def continue_skips_the_step(a, out):
+    j = 0
+    while j < a.size:  # <-
+        if a[j] % 2 == 1:
+            continue
+        out[cuda.grid(1)] += a[j]
+        j += 1

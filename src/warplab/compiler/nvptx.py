@@ -79,8 +79,9 @@ def _entry(lowered: Any, name: str, summary: Summary) -> str:
     builder = ir.IRBuilder(entry.append_basic_block())
     builder.debug_metadata = _first_line(module, entry, lowered.type_annotation.func_id.func)
     if summary.exit_reads:
-        listed = ",".join(map(str, sorted(summary.exit_reads)))
-        builder._insert(Marker(builder.block, "exit_reads", 0, [listed], []))
+        lists = (sorted(reads) or [0] for reads in (summary.exit_reads, summary.watches))
+        words = [",".join(map(str, serials)) for serials in lists]
+        builder._insert(Marker(builder.block, "exit_reads", 0, words, []))
     args = packer.from_arguments(builder, entry.args)
     convention.call_function(builder, body, description.restype, description.argtypes, args)
     builder.ret_void()

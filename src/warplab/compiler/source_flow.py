@@ -3,8 +3,8 @@
 check.skip SERIAL loop|branch|bypass BARRIERS SENSE: condition
     Lanes whose condition equals SENSE now leave a loop with those barriers in it, or branch
     round one of them to work that the other threads will do too. A bypass avoids its whole loop.
-check.exit_reads SERIAL READS
-    The reads that decide when a loop ends.
+check.exit_reads SERIAL READS WATCHES
+    The reads that decide when a loop ends, and those of them that keep to one address.
 """
 
 from collections import defaultdict
@@ -28,12 +28,14 @@ class Summary:
     barriers: set[int] = field(default_factory=set)
     reads: set[int] = field(default_factory=set)
     exit_reads: set[int] = field(default_factory=set)
+    watches: set[int] = field(default_factory=set)
     accesses: bool = False
 
     def add(self, other: "Summary") -> None:
         self.barriers |= other.barriers
         self.reads |= other.reads
         self.exit_reads |= other.exit_reads
+        self.watches |= other.watches
         self.accesses |= other.accesses
 
 
@@ -101,7 +103,7 @@ class _Analysis:
         for summary in self.summaries.values():
             self.function.summary.add(summary)
         for loop in self.loops:
-            self.function.summary.exit_reads |= set(self.exit_reads(loop))
+            self.note_exit_reads(loop)
             barriers = set().union(*(self.summaries[block].barriers for block in loop.nodes))
             if barriers:
                 self.mark_skips("loop", barriers, self.exits(loop))
@@ -154,7 +156,7 @@ class _Analysis:
             marker.metadata = {k: v for k, v in block.terminator.metadata.items() if k == "dbg"}
             block.instructions.insert(-1, marker)
 
-    def exit_reads(self, loop: Cycle[Any]) -> Iterator[int]:
+    def note_exit_reads(self, loop: Cycle[Any]) -> None:
         """Slice backwards from the loop's exits, through its data and its branches."""
         stores = defaultdict(list)
         read_by = {}
@@ -181,5 +183,14 @@ class _Analysis:
                     yield from stores[_variable(value.operands[0])]
                     yield read_by.get(value.operands[0])
 
+        def data(value: Any) -> Iterator[Any]:
+            return (source for source in needs(value) if isinstance(source, ir.Instruction))
+
+        def steps(read: Marker) -> bool:
+            sums = (i for i in reachable([read], data) if i.opname in ("add", "sub"))
+            return any(step in reachable(data(step), data) for step in sums)
+
         needed = reachable((block.terminator for block, _ in self.exits(loop)), needs)
-        yield from self.summarise(needed).reads
+        reads = self.summarise(needed).reads
+        stepping = {read.serial for read in read_by.values() if read in needed and steps(read)}
+        self.function.summary.add(Summary(exit_reads=reads, watches=reads - stepping))

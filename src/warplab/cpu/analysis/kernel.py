@@ -60,10 +60,11 @@ class Kernel:
         self.flow = control_flow(
             self.function, lambda i: i in self.updates or meeting_kind(i) is not None
         )
-        self.exit_reads = {s for i in self.checks("exit_reads") for s in i.words[1].split(",")}
+        exit_reads, self.watches = (
+            {s for i in self.checks("exit_reads") for s in i.words[n].split(",")} for n in (1, 2)
+        )
         self.loops = {
-            loop: LoopFacts(loop, self.flow, self.origins, self.exit_reads)
-            for loop in self.flow.loops
+            loop: LoopFacts(loop, self.flow, self.origins, exit_reads) for loop in self.flow.loops
         }
         self.nodes = lay_out(self.flow, lambda loop: bool(self.loops[loop].polls))
         self.live = live_registers(self.nodes, self.function)

@@ -119,7 +119,7 @@ def _loop_finding(machine: Machine, facts: LoopFacts, resting: list[_Resting]) -
     is_never_written = written.isdisjoint(kernel.regions_where(awaited))
     # A loop that works through data, which no thread can change, is not waiting for anything.
     reads = [i for i in facts.code if source_effect(i) == state.READS]
-    has_work = any(i.words[0] not in kernel.exit_reads for i in reads)
+    has_work = any(i.words[0] not in kernel.watches for i in reads)
     is_strong = any(compiled_effect(i) & state.STRONG for i in facts.polls)
     is_waiting = is_strong or not (is_never_written and has_work)
     if facts.stale_reads and is_waiting:
