@@ -2,7 +2,7 @@
 
 Two things are tried on the chance that they work: code that guesses (see `Guess`), and running
 parts of the grid on several cores. Either notices when it was wrong. The inputs are then put back,
-and the launch runs again the careful way, so neither ever changes a result.
+and the launch runs again the careful way, so neither ever changes a verdict.
 """
 
 import itertools
