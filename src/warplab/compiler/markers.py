@@ -132,10 +132,8 @@ def _around(plain: Callable[..., Any], hook: Callable[..., Any]) -> Callable[...
 
 def _lower_statement(plain: Callable[..., Any], lowerer: Any, statement: Any) -> Any:
     function = lowerer.func_ir.func_id.func
-    lowerer.builder.function.is_learners = not is_library(function.__module__)
-    name = quote(_array_name(lowerer, statement), safe="") or "-"
-    if not lowerer.builder.function.is_learners:
-        name = "*"
+    lowerer.builder.function.is_learners = is_learners = not is_library(function.__module__)
+    name = (quote(_array_name(lowerer, statement), safe="") or "-") if is_learners else "*"
     _lowering.append(_Statement(next_serial(), name, lowerer.flags.error_model == "python"))
     try:
         return plain(lowerer, statement)

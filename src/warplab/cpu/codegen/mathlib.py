@@ -147,7 +147,6 @@ _OF_FLOATS: dict[str, Callable[..., Value]] = {
     "rsqrt": lambda code, x: code.op("fdiv", 1.0, code.intrinsic("sqrt", x)),
     "rcbrt": lambda code, x: code.op("fdiv", 1.0, _numpy(code, "cbrt", x)),
     "reciprocal": lambda code, x: code.op("fdiv", 1.0, x),
-    "fdivide": lambda code, x, y: code.op("fdiv", x, y),
     "sqrt": lambda code, x: code.intrinsic("sqrt", x),
     "floor": lambda code, x: code.intrinsic("floor", x),
     "ceil": lambda code, x: code.intrinsic("ceil", x),
