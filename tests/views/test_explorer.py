@@ -31,6 +31,7 @@ def test_the_first_curve_is_drawn_untouched(explorer, runs):
     assert runs == [(2, 32), (4, 32), (8, 32)]
     assert explorer.live.image.value
     assert "CPU engine" in explorer.live.heading.value
+    assert "threads = 32, on the CPU engine:" in explorer.report.value
 
 
 def test_a_move_runs_that_setting_and_reuses_the_rest(explorer, runs):

@@ -85,7 +85,8 @@ def verdicts_html(
                 *(tag("div.soft", note) for note in result.notes if not result.findings),
             )
         )
-    return join([tag("div.soft", f"Just run with {describe(setting)}:"), *cards])
+    where = f", on the {sweep.device}" if sweep.device else ""
+    return join([tag("div.soft", f"Just run with {describe(setting)}{where}:"), *cards])
 
 
 def table_html(sweep: Sweep, setting: Setting, axis: str) -> Html:
